@@ -1,0 +1,1 @@
+"""Messages, settings and API models."""

@@ -1,0 +1,98 @@
+"""What validation hands to commit, as MessagePack. Times are microseconds since 1970, in UTC."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from arrivals.schemas.log import FeedConfigured, Metric
+
+
+class Detail(Struct, array_like=True, omit_defaults=True, gc=False):
+    """The parts of an observation that a plain sample lacks.
+
+    `attributes` is canonical JSON, and `bucket` the width in seconds of a total or an average.
+    """
+
+    end: int | None = None
+    lat: float | None = None
+    lon: float | None = None
+    sequence: int | None = None
+    workout: str | None = None
+    origin: str | None = None
+    attributes: str | None = None
+    deleted: bool = False
+    bucket: int | None = None
+
+
+class Observation(Struct, array_like=True, omit_defaults=True, gc=False):
+    """One validated record, or a deletion.
+
+    `record` is its place in the delivery, from 0. `variant` is a hash of whatever besides metric
+    and time tells it from others, or 0.
+    """
+
+    metric: str
+    time: int
+    raw: str
+    offset: int | None
+    value: float | None
+    record: int
+    variant: int = 0
+    zone: str | None = None
+    source_id: str | None = None
+    updated_at: int | None = None
+    detail: Detail | None = None
+
+
+class Letter(Struct, array_like=True, gc=False):
+    """A dead letter without its payload, which is in DEAD at `position` unless that was full."""
+
+    id: str
+    reason: str
+    detail: str
+    record: int | None
+    field: str | None
+    count: int
+    shape: list[str]
+    position: int | None = None
+
+
+class Chunk(Struct, array_like=True, gc=False):
+    """A numbered part of one delivery's result. `observations` is an encoded list of them."""
+
+    delivery: bytes
+    feed: str
+    position: int
+    batch: str | None
+    backfill: bool
+    declared: int | None
+    size: int
+    sha256: bytes
+    parser_version: str
+    validated_at: datetime
+    number: int
+    last: bool
+    observations: bytes
+    letters: list[Letter]
+    ignored: int
+    note: str | None
+
+
+class Work(Struct, tag="work.1", array_like=True):
+    """One message in VALID, or in BULK for commit."""
+
+    chunks: list[Chunk]
+    settings: list[FeedConfigured | Metric] = []
+
+
+class LargeDelivery(Struct, tag="large_delivery.1", array_like=True):
+    """Asks for a delivery to be parsed away from live traffic."""
+
+    position: int
+    delivery: bytes
+
+
+class CorrectionsDue(Struct, tag="corrections_due.1", array_like=True):
+    """Asks for the corrections that LOG holds for a feed to be applied."""
+
+    feed: str

@@ -1,0 +1,1 @@
+"""Read committed state over HTTP."""

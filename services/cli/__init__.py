@@ -1,0 +1,1 @@
+"""The arrivals command."""

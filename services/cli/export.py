@@ -1,0 +1,47 @@
+"""arrivals export and arrivals deliveries."""
+
+import sys
+from datetime import datetime
+
+import click
+
+from arrivals.services.cli.command import PAST, Invocation, invoked, table
+from arrivals.shared import exports
+from arrivals.shared.store import deliveries as accounts
+from arrivals.shared.store import feeds, observations
+
+
+@click.command()
+@click.argument("name", metavar="FEED")
+@click.option("--format", "kind", type=click.Choice(list(exports.WRITERS)), default="jsonl")
+@click.option("--metric", help="Only this metric.")
+@click.option("--since", type=PAST, help="From this event time, or a duration ago.")
+@click.option("--until", type=PAST, help="Before this event time.")
+@invoked
+async def export(
+    invocation: Invocation,
+    name: str,
+    kind: str,
+    metric: str | None,
+    since: datetime | None,
+    until: datetime | None,
+) -> None:
+    """Print a feed's observations in order of event time."""
+    connection = await invocation.database()
+    feed = await feeds.read(connection, name)
+    pages = observations.export(connection, feed.id, metric, since, until)
+    await exports.WRITERS[kind](pages, sys.stdout.buffer)
+    sys.stdout.buffer.flush()
+
+
+@click.command()
+@click.argument("name", metavar="FEED")
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
+@invoked
+async def deliveries(invocation: Invocation, name: str, limit: int) -> None:
+    """List a feed's latest deliveries, and what became of their records."""
+    connection = await invocation.database()
+    found = await accounts.recent(connection, (await feeds.read(connection, name)).name, limit)
+    keys = "id received_at state new updated duplicate rejected ignored batch note".split()  # noqa: SIM905
+    rows = ([each[key] for key in keys] for each in found)
+    invocation.report(found, lambda: table([key.upper() for key in keys], rows))

@@ -1,0 +1,1 @@
+"""A whole instance on one machine, for `arrivals up`."""

@@ -1,0 +1,1 @@
+"""Write validated work to PostgreSQL."""

@@ -1,0 +1,114 @@
+"""The commit service: VALID and BULK in, PostgreSQL out. The ack follows the transaction."""
+
+from collections import defaultdict
+from datetime import timedelta
+from time import monotonic
+
+import asyncpg
+import msgspec
+from nats.aio.msg import Msg
+
+from arrivals.schemas.events import Committed
+from arrivals.schemas.work import Chunk, Letter
+from arrivals.shared import limits
+from arrivals.shared.broker import streams, subjects, work
+from arrivals.shared.broker.log import Log
+from arrivals.shared.history.applying import turn
+from arrivals.shared.logs import describe, log
+from arrivals.shared.runtime import Runtime
+from arrivals.shared.store import database, feeds
+from arrivals.shared.store.commit import Committer
+from arrivals.shared.store.database import Pool
+from arrivals.shared.store.readiness import open_pool
+from arrivals.shared.timestamps import utc_now
+
+_BUSY_SECONDS = 1
+
+
+class Writer:
+    def __init__(self, runtime: Runtime, pool: Pool) -> None:
+        self._runtime = runtime
+        self._pool = pool
+        self._committer = Committer(timedelta(days=runtime.settings.dead_letter_days))
+        self._busy_until: dict[str, float] = {}
+
+    async def live(self, messages: list[Msg]) -> None:
+        """A feed that a correction or a stalled copy holds must not hold up the others."""
+        chunks = await self._unpack(messages)
+        self._busy_until = {f: t for f, t in self._busy_until.items() if t > monotonic()}
+        try:
+            await self._commit([each for each in chunks if each.feed not in self._busy_until])
+        except asyncpg.LockNotAvailableError:
+            by_feed = defaultdict(list)
+            for chunk in chunks:
+                by_feed[chunk.feed].append(chunk)
+            for feed in by_feed.keys() - self._busy_until.keys():
+                try:
+                    await self._commit(by_feed[feed])
+                except asyncpg.LockNotAvailableError:
+                    self._busy_until[feed] = monotonic() + _BUSY_SECONDS
+        parked = [each for each in chunks if each.feed in self._busy_until]
+        await work.publish(self._runtime.js, subjects.BULK_COMMIT, parked)
+
+    async def bulk(self, messages: list[Msg]) -> None:
+        await self._commit(await self._unpack(messages))
+
+    async def correct(self, messages: list[Msg]) -> None:
+        for message in messages:
+            feed = work.decode_corrections_due(message.data).feed
+            async with turn(self._runtime.settings, Log(self._runtime.client), feed) as held:
+                await held.apply_due()
+
+    async def _unpack(self, messages: list[Msg]) -> list[Chunk]:
+        decoded = [work.decode_work(message.data) for message in messages]
+        if settings := [event for each in decoded for event in each.settings]:
+            async with self._pool.acquire() as connection:
+                await feeds.configure(connection, settings)
+        return [chunk for each in decoded for chunk in each.chunks]
+
+    async def _commit(self, chunks: list[Chunk]) -> None:
+        if not chunks:
+            return
+        try:
+            async with self._pool.acquire() as connection:
+                cursors = await self._committer.commit(connection, chunks, now=utc_now())
+        except asyncpg.CheckViolationError:
+            self._committer.partitions.forget()
+            raise
+        except (asyncpg.DataError, msgspec.ValidationError, OverflowError) as error:
+            # Validation should make this impossible. If not, one chunk must not block the rest.
+            if len(chunks) > 1:
+                await self._commit(chunks[: len(chunks) // 2])
+                await self._commit(chunks[len(chunks) // 2 :])
+            elif chunks[0].observations != work.encode([]):
+                log.error("unstorable", delivery=chunks[0].delivery.hex(), error=describe(error))
+                await self._commit([_refused(chunks[0], error)])
+            else:
+                raise
+            return
+        if cursors:
+            event = msgspec.json.encode(Committed(cursors))
+            await self._runtime.client.publish(subjects.COMMITTED, event)
+
+
+def _refused(chunk: Chunk, error: Exception) -> Chunk:
+    letter = Letter(
+        f"{chunk.delivery.hex()}-{chunk.number}",
+        "parser_error",
+        f"the parser gave observations that cannot be stored: {type(error).__name__}",
+        None,
+        None,
+        len(msgspec.msgpack.decode(chunk.observations)),
+        [],
+    )
+    return msgspec.structs.replace(
+        chunk, observations=work.encode([]), letters=[*chunk.letters, letter]
+    )
+
+
+async def start(runtime: Runtime) -> None:
+    pool = await open_pool(runtime, 3, database.BY_KEY | {"lock_timeout": "300ms"})
+    writer = Writer(runtime, pool)
+    runtime.consume(streams.COMMIT, writer.live, 2 * limits.MB)
+    runtime.consume(streams.BULK_COMMIT, writer.bulk, limits.MB)
+    runtime.consume(streams.CORRECTIONS, writer.correct)

@@ -1,0 +1,1 @@
+"""Authenticate, store, answer."""

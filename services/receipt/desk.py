@@ -1,0 +1,118 @@
+"""Receipt itself, whatever the protocol: check a token, then store a body."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Iterable
+from time import monotonic
+from typing import IO
+
+import msgspec
+from nats.aio.client import Client
+
+from arrivals.schemas.events import Refused
+from arrivals.schemas.log import Delivery
+from arrivals.shared import limits
+from arrivals.shared.batcher import Batcher
+from arrivals.shared.broker import headers, subjects
+from arrivals.shared.broker.access import Access, FeedAccess
+from arrivals.shared.broker.log import Log
+from arrivals.shared.broker.objects import Objects
+from arrivals.shared.errors import Invalid, Unavailable
+from arrivals.shared.names import FEED, DeliveryIds
+from arrivals.shared.reading.bodies import GZIP, gunzip
+from arrivals.shared.timestamps import utc_now
+
+Headers = Iterable[tuple[bytes, bytes]]
+_MOST_WAITING_BYTES = 64 * limits.MB
+_MOST_UPLOADS = 16
+_ENVELOPE_BYTES = 700
+# Deflate expands at most 1032 to 1, so a smaller body cannot pass the limit.
+_MAY_EXPAND_TOO_FAR = limits.BODY_BYTES // 1032
+
+
+class TooLarge(Exception):
+    pass
+
+
+class Desk:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._log = Log(client)
+        self._objects = Objects(self._log.js)
+        self._ids = DeliveryIds()
+        self._bundles = Batcher(self._append, 2 * limits.MB)
+        self._uploads = 0
+        self._refusals: dict[str, float] = {}
+        self.access = Access(client)
+
+    def _check_connected(self) -> None:
+        if not self._client.is_connected:
+            raise Unavailable("the broker is not connected")
+
+    async def _append(self, deliveries: list[Delivery]) -> None:
+        self._check_connected()
+        await self._log.append_deliveries(deliveries)
+
+    async def admit(self, feed: str, tokens: list[str]) -> FeedAccess | None:
+        self._check_connected()
+        if not FEED.fullmatch(feed):
+            return None
+        entry = await self.access.admit(feed, tokens)
+        if (
+            entry is None
+            and monotonic() > self._refusals.get(feed, 0)
+            and await self.access.feed(feed)
+        ):
+            self._refusals[feed] = monotonic() + 1
+            await self._client.publish(
+                subjects.REFUSED, msgspec.json.encode(Refused(feed, utc_now()))
+            )
+        return entry
+
+    async def store(self, feed: str, body: bytes, sent: Headers) -> bytes:
+        """Returns the delivery's id once the body is on disk."""
+        if len(body) >= _MAY_EXPAND_TOO_FAR and (
+            len(body) > limits.INLINE_BYTES or body[:2] == GZIP
+        ):
+            return await self.store_stream(feed, body, _nothing_more(), sent)
+        return await self._bundle(Delivery(self._ids.next(), feed, body), sent)
+
+    async def store_stream(
+        self, feed: str, start: bytes, rest: AsyncIterator[bytes], sent: Headers
+    ) -> bytes:
+        """Like `store`, for a body that must not be held in memory."""
+        if self._uploads >= _MOST_UPLOADS:
+            raise Unavailable("too many large uploads are under way")
+        self._uploads += 1
+        try:
+            with tempfile.TemporaryFile() as spool:
+                spool.write(start)
+                async for block in rest:
+                    if spool.tell() + len(block) > limits.BODY_BYTES:
+                        raise TooLarge
+                    spool.write(block)
+                if start[:2] == GZIP and not await asyncio.to_thread(_fits, spool):
+                    raise TooLarge
+                delivery = Delivery(self._ids.next(), feed, b"", in_object_store=True)
+                await self._objects.write(delivery.id, spool)
+        finally:
+            self._uploads -= 1
+        return await self._bundle(delivery, sent)
+
+    async def _bundle(self, delivery: Delivery, sent: Headers) -> bytes:
+        if self._bundles.waiting_bytes > _MOST_WAITING_BYTES:
+            raise Unavailable("the broker is not keeping up")
+        size = len(delivery.body) + _ENVELOPE_BYTES
+        await self._bundles.add(headers.describe(delivery, sent), size)
+        return delivery.id
+
+
+async def _nothing_more() -> AsyncIterator[bytes]:
+    yield b""
+
+
+def _fits(packed: IO[bytes]) -> bool:
+    try:
+        return gunzip(packed, None, limits.BODY_BYTES)
+    except Invalid:
+        return True  # store first; validation says what is wrong with it

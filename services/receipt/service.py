@@ -1,0 +1,18 @@
+"""The receipt service. It needs the broker and nothing else."""
+
+from urllib.parse import unquote, urlsplit
+
+from arrivals.services.receipt.callout import answer_callouts
+from arrivals.services.receipt.desk import Desk
+from arrivals.services.receipt.http import Ingest
+from arrivals.shared import home
+from arrivals.shared.runtime import Runtime
+
+
+async def start(runtime: Runtime) -> None:
+    desk = Desk(runtime.client)
+    await desk.access.follow()
+    password = urlsplit(home.nats_url(runtime.settings).split(",")[0]).password or ""
+    await answer_callouts(runtime.client, desk, unquote(password))
+    # A load balancer must keep sending while the database is down, so only the broker counts.
+    runtime.serve(Ingest(desk, lambda: runtime.unready("broker")), runtime.settings.port)

@@ -1,0 +1,116 @@
+"""The validation service: LOG in, VALID and DEAD out. It needs the broker and nothing else."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from nats.aio.msg import Msg
+
+from arrivals.schemas.events import DeadLetter
+from arrivals.schemas.log import Correction, Delivery, FeedConfigured, Metric
+from arrivals.schemas.work import CorrectionsDue, LargeDelivery, Letter
+from arrivals.services.validation.isolation import Isolation
+from arrivals.shared import limits
+from arrivals.shared.broker import dead, streams, subjects, work
+from arrivals.shared.broker.log import Entry, Log
+from arrivals.shared.broker.objects import Objects
+from arrivals.shared.broker.settings_history import SettingsHistory
+from arrivals.shared.errors import Invalid
+from arrivals.shared.logs import log
+from arrivals.shared.names import received_micros
+from arrivals.shared.reading.bodies import Opened, open_any, open_small
+from arrivals.shared.reading.chunks import Reading, readings
+from arrivals.shared.reading.layers import Recipe
+from arrivals.shared.runtime import Runtime
+from arrivals.shared.timestamps import utc_now
+
+# Outages are waited out while holding a message, so repeats mean that its holders died.
+_SUSPECT_AFTER_DELIVERIES = 2
+
+
+class Validator:
+    def __init__(self, runtime: Runtime) -> None:
+        self._retrying = runtime.retrying
+        self._log = Log(runtime.client)
+        self._js = self._log.js
+        self._history = SettingsHistory(self._log)
+
+    async def live(self, messages: list[Msg]) -> None:
+        entries = [Entry.delivered(message) for message in messages]
+        await self._history.catch_up(max(entry.position for entry in entries))
+        results: list[Reading] = []
+        settings: list[FeedConfigured | Metric] = []
+        with closing(Isolation()) as isolation:
+            for message, entry in zip(messages, entries, strict=True):
+                event = entry.event()
+                if isinstance(event, Correction):
+                    await self._defer(subjects.BULK_CORRECT, CorrectionsDue(event.feed))
+                elif event:
+                    settings.append(event)
+                suspect = message.metadata.num_delivered > _SUSPECT_AFTER_DELIVERIES
+                for delivery in entry.deliveries():
+                    opened = open_small(delivery)
+                    if opened is None:
+                        large = LargeDelivery(entry.position, delivery.id)
+                        await self._defer(subjects.BULK_PARSE, large)
+                        continue
+                    if suspect:
+                        await self._probe(isolation, delivery, entry.position, opened)
+                    results += self._read(delivery, entry.position, opened)
+                    # Gzip can make a few messages into far more than they seem.
+                    if len(opened.body) > len(delivery.body) + limits.INLINE_BYTES // 8:
+                        await self._pass_on(subjects.VALID, results, settings)
+                        results, settings = [], []
+        await self._pass_on(subjects.VALID, results, settings)
+
+    async def large(self, messages: list[Msg]) -> None:
+        for message in messages:
+            asked = work.decode_large_delivery(message.data)
+            await self._history.catch_up(asked.position)
+            entry = await self._log.at(asked.position)
+            for delivery in entry.deliveries() if entry else ():
+                if delivery.id != asked.delivery:
+                    continue
+                opened = await open_any(delivery, Objects(self._js))
+                if opened is None:
+                    lost = Invalid("body_missing", None, "the object store has lost the body")
+                    opened = Opened(b"", bytes(32), lost)
+                if message.metadata.num_delivered > _SUSPECT_AFTER_DELIVERIES:
+                    with closing(Isolation()) as isolation:
+                        await self._probe(isolation, delivery, asked.position, opened)
+                for reading in self._read(delivery, asked.position, opened):
+                    await self._pass_on(subjects.BULK_COMMIT, [reading], [])
+
+    def _read(self, delivery: Delivery, position: int, opened: Opened) -> Iterator[Reading]:
+        recipe = Recipe((self._history.layer(delivery.feed, position),))
+        return readings(delivery, position, opened, recipe, now=utc_now())
+
+    async def _probe(
+        self, isolation: Isolation, delivery: Delivery, position: int, opened: Opened
+    ) -> None:
+        layer = self._history.layer(delivery.feed, position)
+        if not await isolation.survives(opened.body[:], layer, received_micros(delivery.id)):
+            opened.problem = Invalid("parser_error", None, "the parser crashed its process")
+
+    async def _defer(self, subject: str, request: object) -> None:
+        await self._js.publish(subject, work.encode(request))
+
+    async def _pass_on(
+        self, subject: str, results: list[Reading], settings: list[FeedConfigured | Metric]
+    ) -> None:
+        letters: list[tuple[Letter, DeadLetter]] = []
+        for reading in results:
+            chunk = reading.chunk
+            if chunk.note == "empty_batch":
+                log.info("empty_batch", feed=chunk.feed, delivery=chunk.delivery.hex())
+            letters += zip(chunk.letters, reading.dead, strict=True)
+        if letters:
+            await dead.publish(self._js, letters)
+        chunks = [reading.chunk for reading in results]
+        # Waiting here for room in the queue, not above, keeps letters from being sent again.
+        await self._retrying(subject, lambda: work.publish(self._js, subject, chunks, settings))
+
+
+async def start(runtime: Runtime) -> None:
+    validator = Validator(runtime)
+    runtime.consume(streams.VALIDATION, validator.live)
+    runtime.consume(streams.BULK_VALIDATION, validator.large)

@@ -1,0 +1,1 @@
+"""Notice that data stopped."""

@@ -1,0 +1,140 @@
+"""Who may write a feed or read a person's data: token hashes in a key-value bucket."""
+
+import hashlib
+import secrets
+from collections.abc import Callable, Iterable
+from time import monotonic
+from typing import Any, TypeVar
+
+import msgspec
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.js.errors import KeyWrongLastSequenceError
+
+from arrivals.shared.broker import subjects
+from arrivals.shared.broker.connection import TIMEOUT
+from arrivals.shared.broker.log import stored
+from arrivals.shared.broker.streams import ACCESS
+
+T = TypeVar("T")
+_REMEMBER_SECONDS = 60
+_MOST_TOKENS = 5
+
+
+class FeedAccess(msgspec.Struct, frozen=True, tag="feed_access.1"):
+    """`tokens` are hashes, oldest first. Using one retires those before it."""
+
+    format: str
+    tokens: tuple[str, ...]
+
+    def with_token(self, token: str, *, alone: bool) -> "FeedAccess":
+        older = () if alone else self.tokens[:1] + self.tokens[1:][2 - _MOST_TOKENS :]
+        return msgspec.structs.replace(self, tokens=(*older, hashed(token)))
+
+
+class Reader(msgspec.Struct, frozen=True, tag="reader.1"):
+    person: str
+
+
+def new_token() -> str:
+    """The prefix lets redaction and secret scanners recognise one."""
+    return "arv_" + secrets.token_hex(24)
+
+
+def hashed(token: str) -> str:
+    """Tokens are 192 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+class Access:
+    """Reads are remembered once `follow` is called, and forgotten when the key changes."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._known: dict[str, tuple[Any, float]] = {}
+        self._following = False
+        self._changes = 0
+        self._reconnects = 0
+
+    async def follow(self) -> None:
+        async def forget(message: Msg) -> None:
+            self._changes += 1
+            self._known.pop(message.subject.removeprefix(subjects.ACCESS_CHANGED), None)
+
+        await self._client.subscribe(subjects.ACCESS_CHANGED + ">", cb=forget)
+        self._following = True
+
+    async def read(self, key: str, kind: type[T], *, fresh: bool = False) -> T | None:
+        # Changes announced while we were disconnected never reach us.
+        if self._reconnects != self._client.stats["reconnects"]:
+            self._reconnects = self._client.stats["reconnects"]
+            self._known.clear()
+        known = self._known.get(key)
+        if known and not fresh and monotonic() < known[1]:
+            return known[0]  # type: ignore[no-any-return]
+        changes = self._changes
+        value, _ = await self._fetch(key, kind)
+        if self._following and value is not None and changes == self._changes:
+            self._known[key] = value, monotonic() + _REMEMBER_SECONDS
+        return value
+
+    async def _fetch(self, key: str, kind: type[T]) -> tuple[T | None, int]:
+        entry = await stored(self._client, f"KV_{ACCESS}", {"last_by_subj": f"$KV.{ACCESS}.{key}"})
+        if entry is None:
+            return None, 0
+        return msgspec.json.decode(entry.data, type=kind) if entry.data else None, entry.position
+
+    async def update(self, key: str, kind: type[T], change: Callable[[T | None], T | None]) -> None:
+        """Compare and set. None stands for no entry."""
+        bucket = await self._client.jetstream(timeout=TIMEOUT).key_value(ACCESS)
+        while True:
+            before, revision = await self._fetch(key, kind)
+            if (after := change(before)) == before:
+                return
+            try:
+                await bucket.update(key, msgspec.json.encode(after) if after else b"", revision)
+            except KeyWrongLastSequenceError:
+                continue
+            return
+
+    async def keys(self, pattern: str) -> list[str]:
+        js = self._client.jetstream(timeout=TIMEOUT)
+        info = await js.stream_info(f"KV_{ACCESS}", subjects_filter=f"$KV.{ACCESS}.{pattern}")
+        return sorted(each.removeprefix(f"$KV.{ACCESS}.") for each in info.state.subjects or ())
+
+    async def feed(self, feed: str) -> FeedAccess | None:
+        return await self.read(f"feed.{feed}", FeedAccess)
+
+    async def update_feed(
+        self, feed: str, change: Callable[[FeedAccess | None], FeedAccess | None]
+    ) -> None:
+        await self.update(f"feed.{feed}", FeedAccess, change)
+
+    async def admit(self, feed: str, tokens: Iterable[str]) -> FeedAccess | None:
+        """The feed's entry if one of these tokens may write it."""
+        hashes = [hashed(token) for token in tokens]
+        # Refusing makes some phones drop data, so it is never decided from memory.
+        for fresh in (False, True):
+            entry = await self.read(f"feed.{feed}", FeedAccess, fresh=fresh)
+            if entry is None:
+                return None
+            for each in hashes:
+                if each in entry.tokens:
+                    if each != entry.tokens[0]:
+                        await self._retire_before(feed, each)
+                    return entry
+        return None
+
+    async def _retire_before(self, feed: str, used: str) -> None:
+        def retire(entry: FeedAccess | None) -> FeedAccess | None:
+            if entry is None or used not in entry.tokens:
+                return entry
+            return msgspec.structs.replace(entry, tokens=entry.tokens[entry.tokens.index(used) :])
+
+        await self.update_feed(feed, retire)
+
+    async def reader(self, token: str) -> Reader | None:
+        return await self.read(f"reader.{hashed(token)}", Reader)
+
+    async def set_reader(self, token: str, reader: Reader | None) -> None:
+        await self.update(f"reader.{hashed(token)}", Reader, lambda _: reader)

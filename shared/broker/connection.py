@@ -1,0 +1,95 @@
+"""Connecting to NATS, and asking the server about itself."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import msgspec
+import nats.errors
+from nats.aio.client import Client
+
+from arrivals.shared.broker import subjects
+from arrivals.shared.errors import Unavailable, WrongUse
+
+# Long enough for a slow fsync, short enough to answer a phone before it gives up.
+TIMEOUT = 8.0
+
+
+@asynccontextmanager
+async def connect(url: str) -> AsyncIterator[Client]:
+    """For commands: fails at once when the broker is away, and rides out a restart later."""
+    errors: list[Exception] = []
+
+    async def note(error: Exception) -> None:
+        errors.append(error)
+
+    client = Client()
+    servers = url.split(",")
+    try:
+        await client.connect(
+            servers,
+            error_cb=note,
+            max_reconnect_attempts=1,
+            reconnect_time_wait=0,
+            connect_timeout=3,
+        )
+    except (nats.errors.Error, OSError, TimeoutError) as error:
+        raise Unavailable(f"cannot reach the broker: {errors[-1] if errors else error}") from error
+    client.options.update(max_reconnect_attempts=-1, reconnect_time_wait=0.25)
+    try:
+        yield client
+    finally:
+        with suppress(nats.errors.Error, OSError):
+            await client.close()
+
+
+async def ask_servers(client: Client, subject: str, request: object) -> list[dict[str, Any]]:
+    """One answer from each server of the cluster that is up."""
+    inbox = client.new_inbox()
+    subscription = await client.subscribe(inbox)
+    answers: list[dict[str, Any]] = []
+    try:
+        await client.publish(subject, msgspec.json.encode(request), reply=inbox)
+        timeout = TIMEOUT
+        while (reply := await subscription.next_msg(timeout)).data:
+            answers.append(msgspec.json.decode(reply.data))
+            if "cluster" not in answers[0]["server"]:
+                break
+            timeout = 0.5
+    except TimeoutError:
+        if not answers:
+            raise
+    finally:
+        await subscription.unsubscribe()
+    return answers
+
+
+async def check_durable(client: Client) -> None:
+    answers = await ask_servers(client, subjects.SERVER_JETSTREAM, {})
+    if not answers:
+        raise WrongUse(
+            "cannot confirm that the broker has sync_interval: always, because its system "
+            "account does not answer; start it with the file from arrivals broker-config"
+        )
+    if not all(answer["data"].get("config", {}).get("sync_always") for answer in answers):
+        raise WrongUse(
+            "the broker acknowledges before data is on disk; set sync_interval: always in its "
+            "jetstream block, which needs nats-server 2.10 or newer"
+        )
+
+
+async def disconnect_collectors(client: Client, feed: str) -> None:
+    """Close a feed's open connections, so that they must present a token again."""
+    request = {"user": feed, "auth": True}
+    await asyncio.gather(
+        *(
+            client.request(
+                subjects.SERVER_KICK + answer["server"]["id"],
+                msgspec.json.encode({"cid": each["cid"]}),
+                TIMEOUT,
+            )
+            for answer in await ask_servers(client, subjects.SERVER_CONNECTIONS, request)
+            for each in answer["data"]["connections"]
+        )
+    )

@@ -1,0 +1,150 @@
+"""Reading and appending to LOG."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from dataclasses import dataclass
+
+import ciso8601
+import msgspec
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.js.errors import APIError
+
+from arrivals.schemas.log import Bundle, Correction, Delivery, FeedConfigured, Metric
+from arrivals.shared.broker import headers, subjects
+from arrivals.shared.broker.connection import TIMEOUT
+from arrivals.shared.broker.streams import LOG
+from arrivals.shared.errors import Unavailable
+from arrivals.shared.names import direct_delivery_id
+from arrivals.shared.timestamps import micros
+
+_NO_SUCH_MESSAGE = 10037
+_WRONG_LAST_SEQUENCE = (10071, 10164)
+_READ_AHEAD = 32
+
+_encode_bundle = msgspec.msgpack.Encoder().encode
+_decode_bundle = msgspec.msgpack.Decoder(Bundle).decode
+_decode_event = msgspec.json.Decoder(FeedConfigured | Metric | Correction).decode
+
+
+@dataclass(slots=True)
+class Entry:
+    """One stored message. `time` is the broker's, in microseconds."""
+
+    position: int
+    subject: str
+    time: int
+    data: bytes
+    header_block: bytes = b""
+
+    @classmethod
+    def delivered(cls, message: Msg) -> "Entry":
+        # The client's own parse of the time goes through a float, and ids depend on it.
+        *_, position, _, nanoseconds, _ = message.reply.split(".")[: _ack_tokens(message.reply)]
+        block = headers.block_of(message.headers)
+        return cls(int(position), message.subject, int(nanoseconds) // 1000, message.data, block)
+
+    def deliveries(self) -> list[Delivery]:
+        """Feed and time of a direct publish come from the broker, never from its sender."""
+        if self.subject == subjects.BUNDLE:
+            return _decode_bundle(self.data).deliveries
+        if not self.subject.startswith(subjects.DIRECT):
+            return []
+        delivery = Delivery(
+            direct_delivery_id(self.subject, self.time, self.data),
+            self.subject.removeprefix(subjects.DIRECT),
+            self.data,
+        )
+        return [headers.describe(delivery, headers.in_block(self.header_block))]
+
+    def event(self) -> FeedConfigured | Metric | Correction | None:
+        if not self.subject.startswith((subjects.SETTINGS, subjects.CORRECTION)):
+            return None
+        event: FeedConfigured | Metric | Correction = _decode_event(self.data)
+        return event
+
+
+def _ack_tokens(reply: str) -> int:
+    """The newer layout has a domain and an account in front, and may have more behind."""
+    return 9 if reply.count(".") == 8 else 11
+
+
+class _Stored(msgspec.Struct):
+    subject: str
+    seq: int
+    time: str
+    data: bytes = b""
+    hdrs: bytes = b""
+
+
+class _Refusal(msgspec.Struct):
+    err_code: int = 0
+    description: str = ""
+
+
+class _Answer(msgspec.Struct):
+    message: _Stored | None = None
+    error: _Refusal | None = None
+
+
+_decode_answer = msgspec.json.Decoder(_Answer).decode
+
+
+async def stored(client: Client, stream: str, request: dict[str, object]) -> Entry | None:
+    """Ask the stream's leader for one message, so the answer is never a replica's stale one."""
+    subject = f"$JS.API.STREAM.MSG.GET.{stream}"
+    reply = await client.request(subject, msgspec.json.encode(request), TIMEOUT)
+    answer = _decode_answer(reply.data)
+    if (found := answer.message) is not None:
+        time = micros(ciso8601.parse_rfc3339(found.time))
+        return Entry(found.seq, found.subject, time, found.data, found.hdrs)
+    if answer.error and answer.error.err_code != _NO_SUCH_MESSAGE:
+        raise Unavailable(f"cannot read {stream}: {answer.error.description}")
+    return None
+
+
+class Log:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.js = client.jetstream(timeout=TIMEOUT)
+
+    async def append_deliveries(self, deliveries: list[Delivery]) -> None:
+        await self.js.publish(subjects.BUNDLE, _encode_bundle(Bundle(deliveries)))
+
+    async def append(self, subject: str, event: object, *, after: int | None = None) -> bool:
+        """With `after`, only if that is still the subject's last position (0 for none)."""
+        guard = None if after is None else {"Nats-Expected-Last-Subject-Sequence": str(after)}
+        try:
+            await self.js.publish(subject, msgspec.json.encode(event), headers=guard)
+        except APIError as error:
+            if error.err_code in _WRONG_LAST_SEQUENCE:
+                return False
+            raise
+        return True
+
+    async def at(self, position: int) -> Entry | None:
+        return await stored(self.client, LOG, {"seq": position})
+
+    async def last(self, subject: str) -> Entry | None:
+        return await stored(self.client, LOG, {"last_by_subj": subject})
+
+    async def following(self, subject: str, after: int = 0) -> AsyncIterator[Entry]:
+        """The messages on a subject, which may have wildcards."""
+        while entry := await stored(self.client, LOG, {"seq": after + 1, "next_by_subj": subject}):
+            yield entry
+            after = entry.position
+
+    async def each(self, positions: Iterable[int]) -> AsyncIterator[Entry]:
+        """The messages at these positions, leaving out any that are gone."""
+        ahead: list[asyncio.Task[Entry | None]] = []
+        try:
+            for position in positions:
+                ahead.append(asyncio.create_task(self.at(position)))
+                if len(ahead) >= _READ_AHEAD and (entry := await ahead.pop(0)):
+                    yield entry
+            while ahead:
+                if entry := await ahead.pop(0):
+                    yield entry
+        finally:
+            for task in ahead:
+                task.cancel()

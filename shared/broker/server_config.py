@@ -1,0 +1,75 @@
+"""The nats-server configuration that the promises depend on."""
+
+import hashlib
+import json
+
+import nkeys
+
+from arrivals.shared import limits
+from arrivals.shared.broker import subjects
+
+USER = "arrivals"
+COLLECTORS = "COLLECTORS"
+
+# Collectors get an account of their own. In ours, one could name another feed's subject as its
+# reply address, and the broker would store its own acknowledgement there.
+_TEMPLATE = """\
+listen: {listen}
+max_payload: {max_payload}
+max_pending: 256MB
+write_deadline: "30s"
+jetstream {{
+  store_dir: {store}
+  sync_interval: always
+}}
+system_account: SYS
+accounts {{
+  SYS {{
+    exports: [
+      {{service: "$SYS.REQ.SERVER.PING.JSZ", response_type: stream, accounts: [ARRIVALS]}}
+      {{service: "$SYS.REQ.SERVER.PING.CONNZ", response_type: stream, accounts: [ARRIVALS]}}
+      {{service: "$SYS.REQ.SERVER.*.KICK", accounts: [ARRIVALS]}}
+    ]
+  }}
+  ARRIVALS {{
+    jetstream: enabled
+    users: [{{user: {user}, password: {password}}}]
+    exports: [{{service: "{direct}*.*", accounts: [{collectors}]}}]
+    imports: [
+      {{service: {{account: SYS, subject: "$SYS.REQ.SERVER.PING.JSZ"}}, to: "{jsz}"}}
+      {{service: {{account: SYS, subject: "$SYS.REQ.SERVER.PING.CONNZ"}}, to: "{connz}"}}
+      {{service: {{account: SYS, subject: "$SYS.REQ.SERVER.*.KICK"}}, to: "{kick}*"}}
+    ]
+  }}
+  {collectors} {{
+    imports: [{{service: {{account: ARRIVALS, subject: "{direct}*.*"}}}}]
+  }}
+}}
+authorization {{
+  timeout: 5
+  auth_callout {{issuer: {issuer}, account: ARRIVALS, auth_users: [{user}]}}
+}}
+"""
+
+
+def issuer_key(password: str) -> nkeys.KeyPair:
+    """The key that admits collectors. Whoever has the password can already do anything."""
+    # The public key is sent to no collector, but stretching keeps it from exposing a weak password.
+    seed = hashlib.scrypt(password.encode(), salt=b"arrivals callout", n=2**12, r=8, p=1, dklen=32)
+    return nkeys.from_seed(nkeys.encode_seed(seed, nkeys.PREFIX_BYTE_ACCOUNT))
+
+
+def render(*, listen: str, store: str, password: str) -> str:
+    return _TEMPLATE.format(
+        listen=json.dumps(listen),
+        store=json.dumps(store, ensure_ascii=False),
+        max_payload=limits.MESSAGE_BYTES,
+        user=USER,
+        password=json.dumps(password, ensure_ascii=False),
+        issuer=issuer_key(password).public_key.decode(),
+        collectors=COLLECTORS,
+        direct=subjects.DIRECT,
+        jsz=subjects.SERVER_JETSTREAM,
+        connz=subjects.SERVER_CONNECTIONS,
+        kick=subjects.SERVER_KICK,
+    )

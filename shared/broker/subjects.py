@@ -1,0 +1,26 @@
+"""Every subject in use. Feed names are checked before they get here."""
+
+DIRECT = "arrivals.in."
+BUNDLE = "arrivals.log.bundle"
+SETTINGS = "arrivals.log.settings."
+FEED_SETTINGS = SETTINGS + "feed."
+METRIC = SETTINGS + "metric."
+CORRECTION = "arrivals.log.correction."
+VALID = "arrivals.valid"
+BULK_PARSE = "arrivals.bulk.parse"
+BULK_COMMIT = "arrivals.bulk.commit"
+BULK_CORRECT = "arrivals.bulk.correct"
+DEAD = "arrivals.dead."
+EVENTS = "arrivals.events."
+COMMITTED = EVENTS + "committed"
+REFUSED = EVENTS + "refused"
+ACCESS_CHANGED = "arrivals.access."
+
+# The system account exports these three requests, and nothing else, to ours.
+SERVER_JETSTREAM = "arrivals.server.jsz"
+SERVER_CONNECTIONS = "arrivals.server.connz"
+SERVER_KICK = "arrivals.server.kick."
+
+
+def inbox_prefix(feed: str) -> str:
+    return f"_INBOX.{feed}"

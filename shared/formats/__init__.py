@@ -1,0 +1,7 @@
+"""Formats: how a body becomes observations. docs/formats.md describes the interface."""
+
+from arrivals.shared.errors import Invalid
+from arrivals.shared.formats.context import Context
+from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Rejected, each_record
+
+__all__ = ["Body", "Context", "Format", "Ignored", "Invalid", "Item", "Rejected", "each_record"]

@@ -1,0 +1,163 @@
+"""What a parser is given, and the one place where a record becomes an observation."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import msgspec
+
+from arrivals.schemas.log import Metric, Parsing, TimeRepair
+from arrivals.schemas.work import Detail, Observation
+from arrivals.shared import timestamps
+from arrivals.shared.errors import Invalid, quoted
+from arrivals.shared.formats import fields
+from arrivals.shared.formats.clock import Clock, ambiguous
+from arrivals.shared.metrics import converter
+
+_NO_DETAIL = Detail()
+
+
+@dataclass(slots=True)
+class Context:
+    """The settings for one parse of one delivery.
+
+    A parser may set `note` to say what kind of delivery this was. `undecided` maps each record in
+    a repeated hour to its other possible instant, for the order of records to settle.
+    """
+
+    parsing: Parsing
+    metrics: Mapping[str, Metric]
+    clock: Clock
+    note: str | None = None
+    undecided: dict[int, int] = field(default_factory=dict)
+
+    def observation(
+        self,
+        record: int,
+        metric: object = None,
+        timestamp: object = None,
+        *,
+        value: object = None,
+        unit: object = None,
+        lat: object = None,
+        lon: object = None,
+        end: object = None,
+        timezone: object = None,
+        source_record_id: object = None,
+        source_sequence: object = None,
+        updated_at: object = None,
+        deleted: object = None,
+        workout: object = None,
+        origin: object = None,
+        attributes: object = None,
+        bucket: int | None = None,
+    ) -> Observation:
+        """Check the fields of the native format and build an observation, or raise `Invalid`."""
+        if deleted is not None and not isinstance(deleted, bool):
+            raise Invalid("invalid_value", "deleted", f"must be a boolean, not {quoted(deleted)}")
+        source_id = None
+        if source_record_id is not None:
+            source_id = fields.text(source_record_id, "source_record_id")
+        zone = None if timezone is None else _zone(timezone)
+        updated = None if updated_at is None else self._updated(updated_at, zone)
+        if deleted and source_id is not None:
+            # A tombstone needs a partition and has no time of its own.
+            return Observation(
+                "", self.clock.received, "", None, None, record, _variant(source_id),
+                None, source_id, updated, Detail(deleted=True),
+            )  # fmt: skip
+
+        known = self._metric(metric)
+        parsed = self.clock.parse(timestamp, "timestamp")
+        repair = self.clock.repair_for(parsed) if self.clock.repairs else None
+        times, offset, placed_in = self.clock.place(parsed, "timestamp", zone, repair)
+        amount = None
+        if not deleted and (value is not None or known.kind == "measurement"):
+            amount = _in_own_unit(fields.number(value, "value"), unit, known)
+
+        detail = Detail(deleted=bool(deleted), bucket=bucket)
+        if end is not None:
+            detail.end = self._end(end, times, zone, repair)
+            times = tuple(time for time in times if time <= detail.end)
+        if lat is not None or lon is not None or known.kind == "position":
+            detail.lat = fields.coordinate(lat, "lat", 90)
+            detail.lon = fields.coordinate(lon, "lon", 180)
+        if source_sequence is not None:
+            detail.sequence = fields.sequence(source_sequence, "source_sequence")
+        if workout is not None:
+            detail.workout = fields.text(workout, "workout")
+        if origin is not None:
+            detail.origin = fields.text(origin, "origin")
+        if attributes is not None:
+            detail.attributes = fields.attributes(attributes)
+
+        variant = 0
+        if source_id is not None:
+            variant = _variant(source_id)
+        elif detail.sequence or detail.workout or detail.origin or bucket or lat is not None:
+            place = detail.lat, detail.lon
+            variant = _variant((detail.sequence or 0, detail.workout, detail.origin, place, bucket))
+        if len(times) == 2:
+            self.undecided[record] = times[1]
+        return Observation(
+            known.name, times[0], str(timestamp), offset, amount, record, variant,
+            placed_in, source_id, updated, None if detail == _NO_DETAIL else detail,
+        )  # fmt: skip
+
+    def _metric(self, name: object) -> Metric:
+        if name is None:
+            raise Invalid("missing_field", "metric", "is missing or null")
+        if not isinstance(name, str):
+            raise Invalid("invalid_value", "metric", f"must be text, not {quoted(name)}")
+        known = self.metrics.get(name) or self.metrics.get(folded(name))
+        if known is None:
+            message = f"{quoted(name)} is not in the catalogue; see arrivals metric add"
+            raise Invalid("unknown_metric", "metric", message)
+        return known
+
+    def _updated(self, raw: object, zone: str | None) -> int:
+        try:
+            parsed = self.clock.parse(raw, "updated_at")
+        except Invalid:  # often written by the server, in another form than the device's times
+            parsed = timestamps.parse(raw, "updated_at")
+        return self.clock.place(parsed, "updated_at", zone, None)[0][0]
+
+    def _end(
+        self, raw: object, starts: tuple[int, ...], zone: str | None, repair: TimeRepair | None
+    ) -> int:
+        parsed = self.clock.parse(raw, "end")
+        times, _, placed_in = self.clock.place(parsed, "end", zone, repair)
+        possible = [time for time in times if time >= starts[0]]
+        if not possible:
+            raise Invalid("invalid_value", "end", "is before the timestamp")
+        if len(possible) == 2:
+            raise ambiguous("end", placed_in)
+        return possible[0]
+
+
+def folded(name: str) -> str:
+    """A name as people vary it, reduced to one spelling."""
+    return "_".join(name.lower().replace("-", " ").split())
+
+
+def _zone(name: object) -> str:
+    found = timestamps.find_zone(fields.text(name, "timezone"))
+    if found is None:
+        raise Invalid("unknown_zone", "timezone", f"{quoted(name)} is not an IANA zone")
+    return found[0]
+
+
+def _in_own_unit(amount: float, unit: object, metric: Metric) -> float:
+    if unit is None or unit == metric.unit or unit == "":
+        return amount
+    convert = converter(metric.name, fields.text(unit, "unit"), metric.unit or "")
+    if convert is None:
+        message = f"{quoted(unit)} cannot be converted to {metric.unit or 'a plain number'}"
+        raise Invalid("unknown_unit", "unit", message)
+    return fields.number(convert(amount), "value")
+
+
+def _variant(distinction: object) -> int:
+    """Part of a row's stored key, so the encoding and the hash may never change."""
+    digest = hashlib.blake2b(msgspec.msgpack.encode(distinction), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)

@@ -1,0 +1,92 @@
+"""What every format provides."""
+
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from mmap import MADV_DONTNEED, mmap
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
+
+from arrivals.schemas.work import Observation
+from arrivals.shared.errors import Invalid
+from arrivals.shared.formats.context import Context
+
+Body = bytes | mmap
+T = TypeVar("T")
+
+
+def release(body: Body) -> None:
+    """Let the system drop the pages that were read, so a large body is never all resident."""
+    if isinstance(body, mmap):
+        body.madvise(MADV_DONTNEED)
+
+
+class Rejected(Struct):
+    """A record that cannot be accepted, or with `rest`, the body from that record on.
+
+    `metric` narrows it to one of several metrics that the record should have given.
+    """
+
+    record: int
+    reason: str
+    field: str | None
+    message: str
+    rest: bool = False
+    metric: str | None = None
+
+    @classmethod
+    def because(
+        cls, record: int, error: BaseException, *, rest: bool = False, metric: str | None = None
+    ) -> "Rejected":
+        if isinstance(error, Invalid):
+            return cls(record, error.reason, error.field, error.message, rest, metric)
+        # The error's own text is left out, because it may quote a secret.
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{Path(frame.filename).name}:{frame.lineno}"
+        message = f"the parser raised {type(error).__name__} at {place}"
+        return cls(record, "parser_error", None, message, rest, metric)
+
+
+class Ignored(Struct):
+    """A record that rightly holds no observation. `note` says why, in one word."""
+
+    record: int
+    note: str
+    metric: str | None = None
+
+
+Item = Observation | Rejected | Ignored
+
+
+def _whole(body: Body, context: Context) -> Iterator[bytes]:
+    return iter(())
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """A parser. It reads no clock or network, so a body always gives the same items.
+
+    `parse` yields items in record order; raising `Invalid` rejects the rest of the body. `texts`
+    yields each record's source for dead letters, which otherwise hold the whole body. `reply` is
+    the JSON that the sending app expects with a 200. Raise `version` when the output changes.
+    """
+
+    name: str
+    version: int
+    parse: Callable[[Body, Context], Iterable[Item]]
+    texts: Callable[[Body, Context], Iterator[bytes]] = _whole
+    reply: bytes | None = None
+    empty_is_routine: bool = False
+
+
+def each_record(
+    records: Iterable[T], convert: Callable[[int, T], Iterable[Item]]
+) -> Iterator[Item]:
+    """Convert records one by one, so that an error in one rejects only that one."""
+    for number, record in enumerate(records):
+        try:
+            yield from convert(number, record)
+        except Exception as error:
+            yield Rejected.because(number, error)

@@ -1,0 +1,214 @@
+"""The mapped format: any JSON or CSV, read through the feed's mapping."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from arrivals.shared.errors import Invalid, quoted
+from arrivals.shared.formats import fields, json_records, tables
+from arrivals.shared.formats.context import Context, folded
+from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Rejected
+from arrivals.shared.formats.mapping import (
+    ABSENT,
+    DOTTED,
+    ROOT,
+    Mapping,
+    OneMetric,
+    Path,
+    choices,
+    getter,
+    parse_mapping,
+)
+
+Record = dict[str, Any]
+_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[^\sa-zA-Z]|null\s*$)")
+_NATIVE_NAMES = {"id": "source_record_id", "sequence": "source_sequence"}
+_NUMBERS = ("value", "lat", "lon", "source_sequence")
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+# Losing one of these would not fail a record. It would store it wrongly.
+_NEVER_OPTIONAL = ("unit", "source_record_id", "time_of_day")
+
+
+@dataclass(slots=True)
+class _Source:
+    """A body's records, not yet decoded, so that one that cannot be fails alone."""
+
+    raw: Iterator[Any]
+    load: Callable[[Any], Record]
+    text: Callable[[Any], bytes]
+    decimal: str | None = None
+
+
+def _source(body: Body, mapping: Mapping, context: Context) -> _Source:
+    if _JSON.match(body):
+        empty = json_records.is_empty_batch(body)
+        raw = iter(()) if empty else _json_records(body, mapping)
+        return _Source(raw, _load_json, lambda each: each[0])
+    wanted = {folded(path) for path in choices(mapping.paths.timestamp)}
+    table = tables.sniff(body, lambda names: not wanted.isdisjoint(names))
+    if table is None:
+        name = choices(mapping.paths.timestamp)[0]
+        message = f"the body is neither JSON, nor CSV with a column named {quoted(name)}"
+        raise Invalid("missing_field", None, message)
+    context.clock.day_first = table.day_first
+
+    def text(row: list[str]) -> bytes:
+        cells = [cell.encode(errors="replace").decode() for cell in (*table.header, *row)]
+        columns = len(table.header)
+        return msgspec.json.encode(dict(zip(cells[:columns], cells[columns:], strict=False)))
+
+    return _Source(table.rows(body), partial(table.record, table.names), text, table.decimal)
+
+
+def _load_json(raw: tuple[bytes, Record]) -> Record:
+    record = json_records.load(raw[0])
+    return record | raw[1] if raw[1] else record
+
+
+def _json_records(body: Body, mapping: Mapping) -> Iterator[tuple[bytes, Record]]:
+    """Each record's text, with the values of the `$.` paths in the object around it."""
+    if mapping.records is None:
+        yield from ((text, {}) for text in json_records.split(body))
+        return
+    outer = [path for path in mapping.all_paths() if path.startswith(ROOT)]
+    for start, end in json_records.spans(body):
+        around = {
+            path: json_records.decode(json_records.text_at(body, at))
+            for path in outer
+            if (at := json_records.find(body, start, *path.split(".")[1:])) is not None
+        }
+        if DOTTED.fullmatch(mapping.records):
+            at = json_records.find(body, start, *mapping.records.split("."))
+            texts = None if at is None else json_records.elements(body, at)
+        else:
+            envelope = json_records.load(json_records.text_at(body, start, end))
+            found = getter(mapping.records)(envelope)
+            texts = map(msgspec.json.encode, found) if isinstance(found, list) else None
+        if texts is None:
+            raise Invalid("missing_field", mapping.records, "is missing, so there are no records")
+        yield from ((text, around) for text in texts)
+
+
+class _Reader:
+    def __init__(self, mapping: Mapping, context: Context, decimal: str | None) -> None:
+        self._mapping, self._context = mapping, context
+        self._decimal = mapping.decimal or decimal
+        given = msgspec.structs.asdict(mapping.paths)
+        self._paths = {_NATIVE_NAMES.get(name, name): path for name, path in given.items() if path}
+        self._getters = [(name, getter(path)) for name, path in self._paths.items()]
+        self._fixed = {k: v for k, v in msgspec.structs.asdict(mapping.fixed).items() if v}
+        self._attributes = [(name, getter(path)) for name, path in mapping.attributes.items()]
+        self._metrics = [
+            (each, paths, [(name, getter(path)) for name, path in paths.items()])
+            for each in mapping.metrics
+            for paths in [
+                {name: getattr(each, name) for name in _NUMBERS[:3] if getattr(each, name)}
+            ]
+        ]
+
+    def items(self, number: int, record: Record) -> Iterator[Item]:
+        try:
+            common = self._common(record)
+            if not self._metrics:
+                yield self._observation(number, common)
+                return
+        except Invalid as error:
+            raise _renamed(error, self._paths) from None
+        for metric, paths, getters in self._metrics:
+            try:
+                yield self._one_of_several(
+                    number, common, metric, {n: g(record) for n, g in getters}
+                )
+            except Invalid as error:
+                error = _renamed(error, self._paths | paths)
+                yield Rejected.because(number, error, metric=metric.name)
+
+    def _common(self, record: Record) -> Record:
+        values = self._fixed.copy()
+        absent = None
+        for name, get in self._getters:
+            found = get(record)
+            if found is not ABSENT:
+                if found is not None and found != "":
+                    values[name] = found
+            elif name in _NEVER_OPTIONAL and name not in values:
+                absent = name
+        if "deleted" in values:
+            written = str(values["deleted"]).lower()
+            values["deleted"] = _BOOLEANS.get(written, values["deleted"])
+        if absent and not (values.get("deleted") is True and "source_record_id" in values):
+            raise Invalid("missing_field", absent, "is missing")
+        if "time_of_day" in values and "timestamp" in values:
+            values["timestamp"] = f"{values['timestamp']} {values['time_of_day']}"
+        values.pop("time_of_day", None)
+        if self._mapping.rename and isinstance(sent := values.get("metric"), str):
+            values["metric"] = self._mapping.rename.get(sent, sent)
+        if self._attributes:
+            pairs = ((name, get(record)) for name, get in self._attributes)
+            values["attributes"] = {n: v for n, v in pairs if v is not ABSENT and v is not None}
+        return values
+
+    def _one_of_several(self, number: int, common: Record, metric: OneMetric, own: Record) -> Item:
+        if own and not common.get("deleted"):
+            absent = [name for name, found in own.items() if found is ABSENT]
+            if absent and not metric.optional:
+                raise Invalid("missing_field", absent[0], "is missing")
+            if all(found is ABSENT or found is None or found == "" for found in own.values()):
+                return Ignored(number, "no_value", metric.name)
+        values = common | {name: found for name, found in own.items() if found is not ABSENT}
+        values["metric"] = metric.name
+        if metric.unit:
+            values["unit"] = metric.unit
+        if "source_record_id" in values:
+            shared = fields.text(values["source_record_id"], "source_record_id")
+            values["source_record_id"] = f"{shared}:{metric.name}"
+        return self._observation(number, values)
+
+    def _observation(self, number: int, values: Record) -> Item:
+        for name in _NUMBERS:
+            if type(values.get(name)) is str:
+                values[name] = tables.number(values[name], name, self._decimal)
+        return self._context.observation(number, **values)
+
+
+def _renamed(error: Invalid, paths: dict[str, Path]) -> Invalid:
+    """Name the field as the upstream does."""
+    if error.field in paths:
+        error.field = " or ".join(choices(paths[error.field]))
+    return error
+
+
+def _mapping(context: Context) -> Mapping:
+    if context.parsing.mapping is None:
+        raise Invalid("missing_mapping", None, "the feed has no mapping; use feed set --mapping")
+    return parse_mapping(context.parsing.mapping)
+
+
+def parse_with(mapping: Mapping, body: Body, context: Context) -> Iterator[Item]:
+    clock = context.clock
+    clock.zone = mapping.time.zone or clock.zone
+    clock.pattern, clock.ignore_offset = mapping.time.format, mapping.time.ignore_offset
+    source = _source(body, mapping, context)
+    reader = _Reader(mapping, context, source.decimal)
+    for number, raw in enumerate(source.raw):
+        try:
+            yield from reader.items(number, source.load(raw))
+        except Exception as error:
+            yield Rejected.because(number, error)
+
+
+def texts_with(mapping: Mapping, body: Body, context: Context) -> Iterator[bytes]:
+    source = _source(body, mapping, context)
+    return map(source.text, source.raw)
+
+
+MAPPED = Format(
+    "mapped",
+    1,
+    lambda body, context: parse_with(_mapping(context), body, context),
+    lambda body, context: texts_with(_mapping(context), body, context),
+)

@@ -1,0 +1,109 @@
+"""The native format: one object, an array or JSON Lines, in our own field names."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from arrivals.schemas.work import Observation
+from arrivals.shared.errors import Invalid
+from arrivals.shared.formats import json_records
+from arrivals.shared.formats.context import Context
+from arrivals.shared.formats.interface import Body, Format, Item, Rejected
+from arrivals.shared.timestamps import exact
+
+FIELDS = frozenset(
+    {
+        "metric", "timestamp", "value", "unit", "lat", "lon", "end", "timezone",
+        "source_record_id", "source_sequence", "updated_at", "deleted", "workout", "origin",
+        "attributes",
+    }
+)  # fmt: skip
+
+
+class _Sample(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """Most records are only this, and the decoder can check their types by itself."""
+
+    metric: str
+    timestamp: str
+    value: float
+    unit: str | None = None
+
+
+_SAMPLE = msgspec.json.Decoder(_Sample)
+_SAMPLES = msgspec.json.Decoder(list[_Sample])
+
+
+def _records(body: Body) -> Iterable[_Sample | bytes]:
+    if isinstance(body, bytes):
+        try:
+            return _SAMPLES.decode(body) if body.startswith(b"[") else (_SAMPLE.decode(body),)
+        except ValueError:
+            pass
+    return map(_sample_or_text, json_records.split(body))
+
+
+def _sample_or_text(text: bytes) -> _Sample | bytes:
+    try:
+        return _SAMPLE.decode(text)
+    except ValueError:
+        return text
+
+
+def parse(body: Body, context: Context) -> Iterator[Item]:
+    if json_records.is_empty_batch(body):
+        return
+    metrics = {} if context.clock.repairs else context.metrics
+    for number, record in enumerate(_records(body)):
+        if type(record) is _Sample:
+            metric = metrics.get(record.metric)
+            if (
+                metric is not None
+                and metric.kind == "measurement"
+                and (record.unit is None or record.unit == metric.unit)
+                and (stamp := exact(record.timestamp)) is not None
+            ):
+                yield Observation(
+                    metric.name, stamp[0], record.timestamp, stamp[1], record.value + 0.0, number
+                )
+                continue
+        try:
+            if isinstance(record, bytes):
+                yield context.observation(number, **_known(json_records.load(record)))
+            else:
+                yield context.observation(
+                    number, record.metric, record.timestamp, value=record.value, unit=record.unit
+                )
+        except Exception as error:
+            yield Rejected.because(number, error)
+
+
+def _known(record: dict[str, Any]) -> dict[str, Any]:
+    """Our fields, in any letter case. Others stay in the log, unless one looks like a slip."""
+    if record.keys() <= FIELDS:
+        return record
+    known = {key: value for key, value in record.items() if key in FIELDS}
+    for key, value in record.items():
+        meant, certain = _meaning(key[:64])
+        if meant is None or meant in known:
+            continue
+        if not certain:
+            name = json_records.printable(key)
+            raise Invalid("unknown_field", name, f"is not a field; did you mean {meant}?")
+        known[meant] = value
+    return known
+
+
+@lru_cache(maxsize=4096)
+def _meaning(key: str) -> tuple[str | None, bool]:
+    letters = "".join(filter(str.isalnum, key.lower()))
+    for name in FIELDS:
+        if name.replace("_", "") == letters:
+            return name, True
+    close = difflib.get_close_matches(key.lower(), FIELDS, n=1, cutoff=0.85)
+    return (close[0] if close else None), False
+
+
+NATIVE = Format("native", 1, parse, lambda body, _: json_records.split(body))

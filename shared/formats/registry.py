@@ -1,0 +1,39 @@
+"""Finding a format by name, among our own and those that packages plug in."""
+
+from functools import cache
+from importlib.metadata import entry_points
+
+from arrivals.schemas.log import Parsing
+from arrivals.shared.errors import WrongUse, quoted
+from arrivals.shared.formats.interface import Format
+from arrivals.shared.formats.mapped import MAPPED
+from arrivals.shared.formats.native import NATIVE
+from arrivals.shared.formats.owntracks import OWNTRACKS
+
+_OWN = {own.name: own for own in (NATIVE, OWNTRACKS, MAPPED)}
+_GROUP = "arrivals.formats"
+
+
+@cache
+def find_format(name: str) -> Format:
+    if name in _OWN:
+        return _OWN[name]
+    for point in entry_points(group=_GROUP, name=name):
+        try:
+            plugged = point.load()
+        except Exception as error:
+            raise WrongUse(f"the format {name} does not load: {error!r}") from error
+        if not isinstance(plugged, Format):
+            raise WrongUse(f"the entry point {point.value} is not an arrivals Format")
+        return plugged
+    known = ", ".join(sorted({*_OWN, *entry_points(group=_GROUP).names}))
+    raise WrongUse(f"no format named {quoted(name)} is installed; there are: {known}")
+
+
+def parser_version(parsing: Parsing) -> str:
+    """The format, its code's version and the revision of the feed's parse settings."""
+    try:
+        version = find_format(parsing.format).version
+    except WrongUse:
+        version = 0
+    return f"{parsing.format}/{version}.{parsing.revision}"

@@ -1,0 +1,152 @@
+"""CSV as people and spreadsheets save it: any usual separator, titles, blanks, local numbers."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from arrivals.shared import limits
+from arrivals.shared.errors import Invalid, quoted
+from arrivals.shared.formats.context import folded
+from arrivals.shared.formats.interface import Body
+
+_SEPARATORS = ",;\t|"
+_SAMPLE_BYTES = 256 * limits.KB
+_LINES_ABOVE_HEADER = 50
+MISSING = frozenset({"", "-", "--", "n/a", "na", "#n/a", "null", "none"})
+
+_PLAIN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+_WITH_MARK = {
+    mark: re.compile(
+        rf"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:[{other} '\u2019\u00a0\u202f]\d{{3}})+)"
+        rf"(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?",
+        re.ASCII,
+    )
+    for mark, other in (".,", ",.")
+}
+_DATE = re.compile(r"\s*(\d\d?)[-/](\d\d?)[-/]\d{4}")
+csv.field_size_limit(limits.RECORD_BYTES)
+
+
+class Stream(io.RawIOBase):
+    """A body as a file, without copying it and with a position of its own."""
+
+    def __init__(self, body: Body) -> None:
+        self._body, self._at = body, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._at = max(offset + (0, self._at, len(self._body))[whence], 0)
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._body[self._at : self._at + len(buffer)]
+        buffer[: len(block)] = block
+        self._at += len(block)
+        return len(block)
+
+
+def text_lines(body: Body) -> io.TextIOWrapper:
+    """Bytes that are not UTF-8 become surrogates, which fail only a field that is used."""
+    if body[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        raise Invalid("invalid_text", None, "the text is UTF-16; save it as UTF-8")
+    stream = io.BufferedReader(Stream(body), 64 * limits.KB)
+    return io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="")
+
+
+@dataclass(slots=True)
+class Table:
+    """`decimal` and `day_first` are what the first rows prove, or None when they prove nothing."""
+
+    separator: str
+    header: list[str]
+    lines_above: int
+    decimal: str | None = None
+    day_first: bool | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [folded(name) for name in self.header]
+
+    def reader(self, lines: Iterator[str]) -> Iterator[list[str]]:
+        below = islice(lines, self.lines_above + 1, None)
+        return csv.reader(below, delimiter=self.separator, skipinitialspace=True, strict=False)
+
+    def rows(self, body: Body) -> Iterator[list[str]]:
+        """The rows below the header, without blank ones or repeats of the header."""
+        try:
+            for row in self.reader(text_lines(body)):
+                if row != self.header and any(map(str.strip, row)):
+                    yield row
+        except csv.Error as error:
+            raise Invalid("invalid_csv", None, f"is not CSV: {error}") from None
+
+    def record(self, names: list[str], row: list[str]) -> dict[str, str | None]:
+        """A row by folded column name, with None for a cell that holds nothing."""
+        if any(map(str.strip, row[len(names) :])):
+            message = f"has {len(row)} cells under {len(names)} headings; is a comma unquoted?"
+            raise Invalid("invalid_csv", None, message)
+        record: dict[str, str | None] = dict.fromkeys(names)
+        for name, cell in zip(names, row, strict=False):
+            if record[name] is None and (cell := cell.strip()).lower() not in MISSING:
+                record[name] = cell
+        return record
+
+
+def sniff(body: Body, is_header: Callable[[list[str]], bool]) -> Table | None:
+    """Find the first line that `is_header` accepts, given its folded cells."""
+    lines = list(text_lines(body[:_SAMPLE_BYTES]))
+    for number, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
+        tables = [
+            Table(separator, cells, number)
+            for separator in _SEPARATORS
+            for cells in csv.reader([line], delimiter=separator, skipinitialspace=True)
+            if is_header([folded(cell) for cell in cells])
+        ]
+        if tables:
+            table = max(tables, key=lambda each: len(each.header))
+            whole = lines if len(body) <= _SAMPLE_BYTES else lines[:-1]
+            _learn_habits(
+                table, {cell.strip() for row in table.reader(iter(whole)) for cell in row}
+            )
+            return table
+    return None
+
+
+def _learn_habits(table: Table, cells: set[str]) -> None:
+    marks, orders = set(), set()
+    for cell in cells:
+        if date := _DATE.match(cell):
+            first, second = int(date[1]), int(date[2])
+            orders |= {first > 12} if max(first, second) > 12 else set()
+        elif len(fitting := [m for m, form in _WITH_MARK.items() if form.fullmatch(cell)]) == 1:
+            marks.add(fitting[0])
+    table.decimal = marks.pop() if len(marks) == 1 else None
+    table.day_first = orders.pop() if len(orders) == 1 else None
+    if table.decimal is None and table.separator == ";":
+        table.decimal = "?"
+
+
+def number(text: object, field: str, decimal: str | None = None) -> object:
+    """A number written as text. With `decimal` "?", even a point may be a thousands mark."""
+    if not isinstance(text, str):
+        return text
+    text = text.strip().replace("\u2212", "-")
+    if decimal in (None, ".") and _PLAIN.fullmatch(text):
+        return float(text)
+    if decimal not in _WITH_MARK and _EITHER.fullmatch(text):
+        message = f"{quoted(text)} could be thousands or a fraction; set decimal in a mapping"
+        raise Invalid("ambiguous_number", field, message)
+    for mark in sorted(_WITH_MARK, key=lambda each: each != decimal):
+        if _WITH_MARK[mark].fullmatch(text) and any(map(str.isdigit, text.lower().split("e")[0])):
+            return float(re.sub(rf"[^-+\deE{mark}]", "", text).replace(",", "."))
+    return text

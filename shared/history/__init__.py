@@ -1,0 +1,1 @@
+"""Corrections: making stored rows agree with the log."""

@@ -1,0 +1,15 @@
+"""The stated limits. docs/guarantees.md lists them for users."""
+
+KB = 1024
+MB = 1024 * KB
+
+BODY_BYTES = 256 * MB
+INLINE_BYTES = 512 * KB
+MESSAGE_BYTES = 4 * MB
+RECORD_BYTES = 4 * MB
+ATTRIBUTES_BYTES = 16 * KB
+LETTER_BYTES = 256 * KB
+NESTING = 32
+TEXT_LENGTH = 256
+LABEL_LENGTH = 100
+PARSE_SECONDS = 30.0

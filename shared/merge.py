@@ -1,0 +1,109 @@
+"""Which version of an observation wins. The result never depends on the order of merging."""
+
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from arrivals.schemas.work import Observation
+from arrivals.shared.names import received_micros
+from arrivals.shared.timestamps import FUTURE_AFTER
+
+# Within a feed: the source's id, or else metric, time and variant.
+Identity = str | tuple[str, int, int]
+
+
+class Row(Struct, gc=False):
+    """The winning version. `received` is the earliest receipt of any version."""
+
+    observation: Observation
+    delivery: bytes
+    received: int
+    change: int
+    stored: bool = False
+
+
+@dataclass(slots=True)
+class Tally:
+    """What merging one chunk did.
+
+    `superseded` are stored rows to delete, and `edits` pairs of old and new content.
+    `contested` says that some identity is shared with another delivery. `disagreements` counts
+    meetings of versions that differ in content, or in the wall-clock time they were read from.
+    """
+
+    new: list[Row] = field(default_factory=list)
+    updated: list[Row] = field(default_factory=list)
+    duplicate: int = 0
+    superseded: list[Row] = field(default_factory=list)
+    edits: list[tuple[Observation, Observation]] = field(default_factory=list)
+    contested: bool = False
+    disagreements: int = 0
+
+
+def content(observation: Observation) -> object:
+    """What an edit changes. The spelling of the timestamp is not part of it."""
+    return observation.metric, observation.time, observation.value, observation.detail
+
+
+def is_deleted(observation: Observation) -> bool:
+    return observation.detail is not None and observation.detail.deleted
+
+
+def is_future(row: Row) -> bool:
+    """An edit can move a record with a source id, so its own receipt is what counts."""
+    observation = row.observation
+    received = row.received if observation.source_id is None else received_micros(row.delivery)
+    return observation.time > received + FUTURE_AFTER
+
+
+def version(observation: Observation, delivery: bytes) -> tuple[int, bytes, int]:
+    updated = observation.updated_at
+    return received_micros(delivery) if updated is None else updated, delivery, observation.record
+
+
+def merge(
+    rows: dict[Identity, Row], delivery: bytes, observations: list[Observation], change: int
+) -> Tally:
+    """Merge a delivery's observations into `rows`, which holds any stored rows they may meet."""
+    tally = Tally()
+    received = received_micros(delivery)
+    for observation in observations:
+        identity = observation.source_id or (
+            observation.metric,
+            observation.time,
+            observation.variant,
+        )
+        if identity in rows:
+            rows[identity] = _contest(rows[identity], observation, delivery, change, tally)
+            continue
+        rows[identity] = row = Row(observation, delivery, received, change)
+        if observation.detail is not None and observation.detail.deleted:
+            tally.updated.append(row)
+        else:
+            tally.new.append(row)
+    return tally
+
+
+def _contest(held: Row, rival: Observation, delivery: bytes, change: int, tally: Tally) -> Row:
+    old = held.observation
+    received = min(held.received, received_micros(delivery))
+    same = content(old) == content(rival) or (is_deleted(old) and is_deleted(rival))
+    tally.contested |= held.delivery != delivery
+    tally.disagreements += not same or bool(old.zone and rival.zone and old.raw != rival.raw)
+    # Even a duplicate takes the row over: in A, B, A the second A must outrank a B that is
+    # merged after it.
+    wins = version(rival, delivery) > version(old, held.delivery)
+    row = Row(rival, delivery, received, change) if wins else Row(old, held.delivery, received, 0)
+    if wins and not same:
+        tally.updated.append(row)
+        tally.edits.append((old, rival))
+    else:
+        tally.duplicate += 1
+        if not wins and received == held.received:
+            return held
+        kept = row.observation
+        looks_the_same = (kept.raw, kept.zone, received) == (old.raw, old.zone, held.received)
+        row.change = held.change if looks_the_same else change
+    if held.stored:
+        tally.superseded.append(held)
+    return row

@@ -1,0 +1,1 @@
+"""From a stored delivery to numbered chunks of observations and dead letters."""

@@ -1,0 +1,141 @@
+"""One commit: rows, counts, dead letters and watermarks of many chunks in one transaction."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from arrivals.schemas.work import Chunk
+from arrivals.shared import accounting, freshness
+from arrivals.shared.accounting import Account, Days
+from arrivals.shared.freshness import Cause, FeedState, Series
+from arrivals.shared.merge import is_deleted
+from arrivals.shared.names import received_at
+from arrivals.shared.reading.chunks import decode_observations
+from arrivals.shared.store import deliveries, feeds, letters, rows
+from arrivals.shared.store.database import Connection
+from arrivals.shared.store.partitions import Partitions
+from arrivals.shared.store.rows import Incoming
+from arrivals.shared.timestamps import instant
+
+
+@dataclass(slots=True)
+class Committer:
+    letter_life: timedelta
+    partitions: Partitions = field(default_factory=Partitions)
+
+    async def commit(
+        self, connection: Connection, chunks: Sequence[Chunk], *, now: datetime
+    ) -> dict[str, int]:
+        """Commit the chunks that are not committed yet. Returns each changed feed's cursor."""
+        decoded = [
+            (chunk, decode_observations(chunk.observations))
+            for chunk in sorted(chunks, key=lambda chunk: (chunk.delivery, chunk.number))
+        ]
+        times = [each.time for _, observations in decoded for each in observations]
+        await self.partitions.ensure(connection, times, now=now)
+        async with connection.transaction():
+            locked = await feeds.lock(connection, {chunk.feed for chunk in chunks}, now=now)
+            accounts = await deliveries.load(connection, {chunk.delivery for chunk in chunks})
+            known = set(accounts)
+            incoming = []
+            for chunk, observations in decoded:
+                feed = locked[chunk.feed]
+                if chunk.delivery not in accounts:
+                    accounts[chunk.delivery] = Account.opened(chunk, feed.id, now=now)
+                account = accounts[chunk.delivery]
+                if not account.complete and chunk.number not in account.chunks_done:
+                    account.describe(chunk, observations)
+                    incoming.append(Incoming(feed, chunk, observations, feed.changes + 1))
+            if not incoming:
+                return {}
+            touched = {
+                (each.feed.name, metric)
+                for each in incoming
+                for metric in {one.metric for one in each.observations}
+            }
+            await feeds.add_series(connection, locked, touched)
+            plan = await rows.plan(connection, incoming)
+            await rows.write(connection, plan)
+
+            books = _Books(self.letter_life, now)
+            for each in incoming:
+                books.enter(each, accounts[each.chunk.delivery])
+            for series in books.lost_newest.values():
+                newest = await rows.newest(connection, series)
+                series.newest = newest[0] if newest else None
+            changes = books.close(plan.spans)
+            written = {each.chunk.delivery for each in incoming}
+            await deliveries.save(connection, map(accounts.__getitem__, written), written & known)
+            await letters.save(
+                connection,
+                (
+                    (accounts[each.chunk.delivery], letter)
+                    for each in incoming
+                    for letter in each.chunk.letters
+                ),
+            )
+            await feeds.add_changes(connection, changes)
+            await feeds.add_days(connection, books.days)
+            moved = [locked[name].series[metric] for name, metric in touched | books.edited]
+            await feeds.save(connection, books.entered.values(), moved)
+        return {feed.name: feed.changes for feed in books.entered.values() if feed.id in plan.spans}
+
+
+@dataclass(slots=True)
+class _Books:
+    """The bookkeeping of one commit, without any I/O."""
+
+    letter_life: timedelta
+    now: datetime
+    entered: dict[int, FeedState] = field(default_factory=dict)
+    days: Days = field(default_factory=Days)
+    contacts: dict[int, list[tuple[Cause, datetime]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    edited: set[tuple[str, str]] = field(default_factory=set)
+    lost_newest: dict[int, Series] = field(default_factory=dict)
+
+    def enter(self, incoming: Incoming, account: Account) -> None:
+        feed, chunk, tally = incoming.feed, incoming.chunk, incoming.tally
+        received, zone = received_at(chunk.delivery), feed.schedule.zone
+        self.entered[feed.id] = feed
+        day = self.days.at(feed.id, received, zone)
+        accounting.count(account, day, chunk, tally)
+        account.committed_at = feed.committed_at = max(self.now, chunk.validated_at)
+        if chunk.letters and account.letters_expire_at is None:
+            account.letters_expire_at = chunk.validated_at + self.letter_life
+
+        for before, after in tally.edits:
+            series = feed.series[before.metric]
+            self.edited.add((feed.name, before.metric))
+            if is_deleted(after) or (after.metric, after.time) != (before.metric, before.time):
+                self.lost_newest[series.id] = series
+        if freshness.advance(feed, tally, received):
+            day.slots |= 1 << accounting.slot(received, day.day, zone)
+        elif chunk.last:
+            self.contacts[feed.id].append((freshness.contact_kind(chunk, tally), received))
+
+        if feed.validated_at is None or chunk.validated_at > feed.validated_at:
+            feed.validated_at = chunk.validated_at
+        if feed.received_at is None or received >= feed.received_at:
+            feed.received_at = received
+            feed.source_event_time = account.last_event or feed.source_event_time
+        if account.new or account.updated:
+            feed.shortfall = None
+        elif account.declared and account.complete:
+            feed.shortfall = account.id
+
+    def close(self, spans: dict[int, tuple[int, int]]) -> list[feeds.Change]:
+        changes: list[feeds.Change] = []
+        for feed in self.entered.values():
+            freshness.settle(feed, self.contacts.get(feed.id, []))
+            if feed.id in spans:
+                assert feed.validated_at and feed.committed_at
+                feed.changes += 1
+                first, last = spans[feed.id]
+                changes.append((
+                    feed.id, False, feed.changes, feed.validated_at, feed.committed_at,
+                    instant(first), instant(last),
+                ))  # fmt: skip
+        return changes

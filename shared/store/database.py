@@ -1,0 +1,79 @@
+"""Connections to PostgreSQL, and the check that it keeps what it acknowledges."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, TypeAlias
+
+import asyncpg
+
+from arrivals.shared.errors import WrongUse
+
+if TYPE_CHECKING:
+    Connection: TypeAlias = (
+        asyncpg.Connection[asyncpg.Record] | asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
+    )
+    Pool: TypeAlias = asyncpg.Pool[asyncpg.Record]
+else:
+    Connection, Pool = asyncpg.Connection, asyncpg.Pool
+
+_ALWAYS = {
+    "application_name": "arrivals",
+    "search_path": "arrivals",
+    "timezone": "UTC",
+    "jit": "off",
+    # A suspended process must not hold a feed's lock for long.
+    "idle_in_transaction_session_timeout": "15s",
+}
+# Commits only look rows up by key. A plan cached while a table was small would scan it for ever.
+BY_KEY = {
+    "plan_cache_mode": "force_generic_plan",
+    "enable_seqscan": "off",
+    "enable_hashjoin": "off",
+    "enable_mergejoin": "off",
+    "enable_bitmapscan": "off",
+}
+UNHURRIED = {"idle_in_transaction_session_timeout": "0"}
+_CONNECT_SECONDS = 5
+_DURABILITY = """
+SELECT name FROM pg_settings
+WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off' ORDER BY name
+"""
+
+
+async def check_durable(connection: Connection) -> None:
+    if off := [row["name"] for row in await connection.fetch(_DURABILITY)]:
+        settings = " and ".join(f"{name} = on" for name in off)
+        raise WrongUse(f"PostgreSQL acknowledges before data is on disk; set {settings}")
+    if connection.get_server_version().major < 15:
+        raise WrongUse("PostgreSQL 15 or newer is needed")
+
+
+def pool(
+    url: str, size: int, settings: dict[str, str] | None = None, *, seconds: float = 60
+) -> Pool:
+    """Connects when first used, so a service can start while the database is down."""
+
+    async def no_reset(_: Connection) -> None:
+        """We leave no session state behind, and the default costs a round trip."""
+
+    return asyncpg.create_pool(
+        url,
+        min_size=0,
+        max_size=size,
+        timeout=_CONNECT_SECONDS,
+        command_timeout=seconds,
+        server_settings=_ALWAYS | (settings or {}),
+        init=check_durable,
+        reset=no_reset,
+    )
+
+
+@asynccontextmanager
+async def connect(url: str, settings: dict[str, str] | None = None) -> AsyncIterator[Connection]:
+    connection = await asyncpg.connect(
+        url, timeout=_CONNECT_SECONDS, server_settings=_ALWAYS | (settings or {})
+    )
+    try:
+        yield connection
+    finally:
+        connection.terminate()

@@ -1,0 +1,40 @@
+"""Checking the `delivery` table off against LOG, in a temporary table."""
+
+from arrivals.shared.store.database import Connection
+
+_BEGIN = """
+DROP TABLE IF EXISTS pg_temp.unchecked;
+CREATE TEMP TABLE unchecked AS
+SELECT id, feed_id FROM delivery WHERE first_event IS NOT NULL
+UNION
+SELECT DISTINCT delivery, feed_id FROM observation o JOIN series s ON s.id = o.series_id;
+CREATE INDEX ON unchecked (id);
+ANALYZE unchecked;
+"""
+_CHECK_OFF = """
+WITH found AS (SELECT * FROM unnest($1::bytea[], $2::bigint[]) AS f(id, position)),
+checked AS (DELETE FROM unchecked WHERE id = ANY($1)),
+moved AS (
+    UPDATE delivery d SET position = found.position FROM found
+    WHERE d.id = found.id AND d.id = ANY($1) AND d.position <> found.position)
+SELECT id FROM found
+EXCEPT SELECT id FROM delivery WHERE id = ANY($1) AND chunks = cardinality(chunks_done)
+"""
+_UNCHECKED = """
+SELECT name, count(*) FROM unchecked JOIN feed ON feed.id = feed_id GROUP BY name ORDER BY name
+"""
+
+
+async def begin(connection: Connection) -> None:
+    await connection.execute(_BEGIN)
+
+
+async def check_off(connection: Connection, found: list[tuple[bytes, int]]) -> set[bytes]:
+    """Note that these ids are at these positions. Returns those not fully committed."""
+    if not found:
+        return set()
+    return {row[0] for row in await connection.fetch(_CHECK_OFF, *zip(*found, strict=True))}
+
+
+async def unchecked(connection: Connection) -> dict[str, int]:
+    return {row[0]: row[1] for row in await connection.fetch(_UNCHECKED)}

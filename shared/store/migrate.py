@@ -1,0 +1,28 @@
+"""Applying the numbered migrations, each once and all in one transaction."""
+
+from pathlib import Path
+
+from arrivals.shared.errors import WrongUse
+from arrivals.shared.metrics import CATALOGUE
+from arrivals.shared.store.database import Connection, check_durable
+from arrivals.shared.store.feeds import add_metrics
+
+_PREPARE = """
+SELECT pg_advisory_xact_lock(hashtext('arrivals.migrate'));
+CREATE SCHEMA IF NOT EXISTS arrivals;
+CREATE TABLE IF NOT EXISTS migration (number integer PRIMARY KEY, applied_at timestamptz NOT NULL);
+"""
+
+
+async def migrate(connection: Connection) -> None:
+    files = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
+    await check_durable(connection)
+    async with connection.transaction():
+        await connection.execute(_PREPARE)
+        applied = await connection.fetchval("SELECT coalesce(max(number), 0) FROM migration")
+        if applied > len(files):
+            raise WrongUse("the database was written by a newer release; upgrade Arrivals")
+        for number, file in enumerate(files[applied:], applied + 1):
+            await connection.execute(file.read_text())
+            await connection.execute("INSERT INTO migration VALUES ($1, now())", number)
+        await add_metrics(connection, list(CATALOGUE.values()))

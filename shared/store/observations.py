@@ -1,0 +1,132 @@
+"""Reading observations in their public form."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from asyncpg import Record
+from msgspec import Raw, Struct
+
+from arrivals.shared.store.database import Connection
+from arrivals.shared.timestamps import EARLIEST, LATEST, instant
+
+
+class Exported(Struct, gc=False):
+    """A row of the `observations` view."""
+
+    id: str
+    feed: str
+    metric: str
+    event_time_utc: datetime
+    end_time_utc: datetime | None
+    value: float | None
+    unit: str | None
+    lat: float | None
+    lon: float | None
+    timestamp_raw: str
+    source_utc_offset: str | None
+    timezone: str | None
+    source_record_id: str | None
+    source_sequence: int | None
+    workout: str | None
+    origin: str | None
+    bucket_seconds: int | None
+    attributes: Any
+    flags: list[str]
+    received_at: datetime
+    validated_at: datetime
+    committed_at: datetime
+
+
+FIELDS = Exported.__struct_fields__
+COLUMNS = ", ".join(FIELDS).replace("attributes", "attributes::text")
+_EXPORT = f"""
+SELECT {COLUMNS} FROM observation_detail
+WHERE series_id = ANY($1) AND event_time_utc >= $2 AND event_time_utc < $3 AND NOT deleted
+ORDER BY event_time_utc, metric, source_sequence NULLS FIRST, variant
+"""
+_SERIES = """
+SELECT array_agg(id) FROM series WHERE feed_id = $1 AND ($2::text IS NULL OR metric = $2)
+"""
+_CHANGES = """
+SELECT number, rewrote, first_event, last_event FROM change
+WHERE feed_id = $1 AND number > $2 AND first_event IS NOT NULL ORDER BY number LIMIT $3
+"""
+_CHANGED = f"""
+SELECT {COLUMNS}, deleted FROM observation_detail
+WHERE series_id = ANY($1) AND event_time_utc BETWEEN $2 AND $3 AND ($5 OR change = $4)
+ORDER BY event_time_utc, metric, variant
+"""
+_FIND = """
+SELECT id, metric, event_time_utc, variant, source_record_id, delivery, record
+FROM observation_detail
+WHERE series_id = ANY($1) AND ($2::text IS NULL OR $2 IN (id, source_record_id))
+    AND event_time_utc BETWEEN coalesce($3, '-infinity'::timestamptz) AND coalesce($3, 'infinity')
+LIMIT 20
+"""
+_TIME_OF_SOURCE_ID = "SELECT event_time FROM source_record WHERE feed_id = $1 AND source_id = $2"
+_PAGE = 5000
+_NOTHING = Raw(b"{}")
+
+
+def exported(record: Record) -> Exported:
+    each = Exported(*record[: len(FIELDS)])
+    each.attributes = Raw(each.attributes) if each.attributes else _NOTHING
+    return each
+
+
+async def series_ids(connection: Connection, feed_id: int, metric: str | None = None) -> list[int]:
+    return await connection.fetchval(_SERIES, feed_id, metric) or []
+
+
+async def export(
+    connection: Connection,
+    feed_id: int,
+    metric: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> AsyncIterator[list[Exported]]:
+    """Pages of one snapshot, in order of event time."""
+    async with connection.transaction(readonly=True, isolation="repeatable_read"):
+        series = await series_ids(connection, feed_id, metric)
+        cursor = await connection.cursor(
+            _EXPORT, series, since or instant(EARLIEST), until or instant(LATEST)
+        )
+        while page := await cursor.fetch(_PAGE):
+            yield [exported(record) for record in page]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """With `rewrote`, `rows` replace whatever the reader holds from `first` to `last`."""
+
+    number: int
+    rewrote: bool
+    first: datetime
+    last: datetime
+    rows: list[Exported]
+    deleted: list[str]
+
+
+async def changes_after(
+    connection: Connection, feed_id: int, cursor: int, limit: int = 100
+) -> list[Change]:
+    """What was committed after `cursor`, in order. A row changed twice is in the later change."""
+    found = []
+    for number, rewrote, first, last in await connection.fetch(_CHANGES, feed_id, cursor, limit):
+        series = await series_ids(connection, feed_id)
+        records = await connection.fetch(_CHANGED, series, first, last, number, rewrote)
+        rows = [exported(record) for record in records if not record["deleted"]]
+        deleted = [record["id"] for record in records if record["deleted"]]
+        found.append(Change(number, rewrote, first, last, rows, deleted))
+    return found
+
+
+async def find(
+    connection: Connection, feed_id: int, name: str | None, at: datetime | None
+) -> list[dict[str, Any]]:
+    """Rows and tombstones by public or source id, by time, or both. Ids are not indexed."""
+    at = at or await connection.fetchval(_TIME_OF_SOURCE_ID, feed_id, name)
+    series = await series_ids(connection, feed_id)
+    return [dict(row) for row in await connection.fetch(_FIND, series, name, at)]

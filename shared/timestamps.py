@@ -1,0 +1,209 @@
+"""The one timestamp parser. Instants are whole microseconds since 1970, in UTC."""
+
+import re
+import zoneinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import cache, lru_cache
+
+import ciso8601
+
+from arrivals.shared.errors import Invalid, quoted
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_WALL_EPOCH = EPOCH.replace(tzinfo=None)
+_MICROSECOND = timedelta(microseconds=1)
+_LONGEST = 64
+
+# The `observations` view flags rows by the same two bounds.
+FUTURE_AFTER = 5 * MINUTE
+LATE_AFTER = 48 * HOUR
+
+
+def micros(moment: datetime) -> int:
+    return (moment - EPOCH) // _MICROSECOND
+
+
+def instant(time: int) -> datetime:
+    return EPOCH + timedelta(0, 0, time)
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+def rfc3339(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+EARLIEST = micros(datetime(1900, 1, 1, tzinfo=UTC))
+LATEST = micros(datetime(2100, 1, 1, tzinfo=UTC))
+
+_MONTHS = "january february march april may june july august september october november december"
+_OFFSET = r"(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?"
+_UNIX = re.compile(r"-?\d{9,19}(\.\d+)?", re.ASCII)
+_WRITTEN = re.compile(
+    rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
+    (?: (?P<year>\d{{4}})(?P<mark>[-/.]?)(?P<month>\d\d|(?<!\d)\d(?!\d))
+            (?P=mark)(?P<day>\d\d|(?<!\d)\d)
+      | (?P<a>\d\d?|[a-z]{{3,9}})[-/., ]{{1,2}}(?P<b>\d\d?|[a-z]{{3,9}})[-/., ]{{1,2}}
+            (?P<last>\d{{4}}) )
+    (?: (?:t|,?\ )(?P<hour>\d\d|\d(?=:)):?(?P<minute>\d\d)
+        (?::?(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?
+        (?:\ ?(?P<half>[ap])\.?m\.?)?
+        \ ?(?P<utc>z|utc|gmt)?(?:{_OFFSET})?(?:\[[\w/+-]+\])? )?""",
+    re.VERBOSE | re.ASCII,
+)
+
+
+def exact(raw: str) -> tuple[int, int] | None:
+    """The instant and offset in seconds of a plausible RFC 3339 time; None for anything else."""
+    if len(raw) > _LONGEST:
+        return None
+    try:
+        moment = ciso8601.parse_rfc3339(raw)
+    except ValueError:
+        return None
+    time = (moment - EPOCH) // _MICROSECOND
+    if not EARLIEST <= time < LATEST:
+        return None
+    return time, 0 if moment.tzinfo is UTC else offset_seconds(moment)
+
+
+def offset_seconds(moment: datetime) -> int:
+    offset = moment.utcoffset()
+    return int(offset.total_seconds()) if offset else 0
+
+
+def parse(
+    raw: object, field: str, pattern: str | None = None, day_first: bool | None = None
+) -> datetime | int:
+    """Read what the source wrote: a Unix time as an instant, else a naive or aware datetime."""
+    if raw is None:
+        raise Invalid("missing_field", field, "is missing or null")
+    if isinstance(raw, bool) or not isinstance(raw, str | int | float):
+        raise Invalid("invalid_timestamp", field, f"must be text or a number, not {quoted(raw)}")
+    if not isinstance(raw, str) and pattern is None:
+        return _unix(raw, field)
+    text = str(raw)
+    try:
+        if len(text) > _LONGEST:
+            raise ValueError
+        if pattern is not None:
+            return datetime.strptime(" ".join(text.split()), pattern)  # noqa: DTZ007
+        if len(text) >= 19 and text[4] == text[7] == "-" and text[13] == text[16] == ":":
+            try:
+                return ciso8601.parse_datetime(text)
+            except ValueError:
+                pass
+        return _written(" ".join(text.lower().split()), field, day_first)
+    except (ValueError, OverflowError):
+        example = f"the pattern {pattern!r}" if pattern else "2026-04-12T07:30:00+09:00"
+        message = f"{quoted(raw)} is not a time like {example}"
+        raise Invalid("invalid_timestamp", field, message) from None
+
+
+def _unix(number: float, field: str) -> int:
+    # Below this are unset clocks, and dates such as 20260412 sent as numbers.
+    if not 1e8 <= number < 1e20:
+        raise Invalid("implausible_time", field, f"{quoted(number)} is not a plausible Unix time")
+    if number < 1e11:
+        return round(number * SECOND)
+    if number < 1e14:
+        return round(number * 1000)
+    return int(number) if number < 1e17 else int(number) // 1000
+
+
+def _written(text: str, field: str, day_first: bool | None) -> datetime | int:
+    if _UNIX.fullmatch(text):
+        return _unix(float(text) if "." in text else int(text), field)
+    found = _WRITTEN.fullmatch(text)
+    if found is None:
+        raise ValueError
+    if found["year"]:
+        year, month, day = int(found["year"]), int(found["month"]), int(found["day"])
+    else:
+        # No country writes the month first with dots.
+        order = True if day_first is None and text[found.end("a")] == "." else day_first
+        year, (month, day) = (
+            int(found["last"]),
+            _month_and_day(found["a"], found["b"], field, order),
+        )
+    hour = int(found["hour"] or 0)
+    if found["half"]:
+        if not 1 <= hour <= 12:
+            raise ValueError
+        hour = hour % 12 + (12 if found["half"] == "p" else 0)
+    zone = _fixed(found) if found["sign"] else UTC if found["utc"] else None
+    fraction = int((found["fraction"] or "").ljust(6, "0")[:6])
+    minute, second = int(found["minute"] or 0), int(found["second"] or 0)
+    return datetime(year, month, day, hour, minute, second, fraction, zone)
+
+
+def _month_and_day(a: str, b: str, field: str, day_first: bool | None) -> tuple[int, int]:
+    for name, day in ((a, b), (b, a)):
+        for number, month in enumerate(_MONTHS.split(), 1):
+            if month.startswith(name):
+                return number, int(day)
+    if day_first is not None:
+        return (int(b), int(a)) if day_first else (int(a), int(b))
+    low, high = sorted((int(a), int(b)))
+    if low != high and high <= 12:
+        message = (
+            f"{a}/{b} could be day/month or month/day; send the year first, "
+            "or give a mapping a time format"
+        )
+        raise Invalid("ambiguous_date", field, message)
+    return low, high
+
+
+def _fixed(found: re.Match[str]) -> timezone:
+    size = timedelta(hours=int(found["hours"]), minutes=int(found["minutes"] or 0))
+    return timezone(-size if found["sign"] == "-" else size)
+
+
+def plausible(time: int, field: str) -> int:
+    if not EARLIEST <= time < LATEST:
+        raise Invalid("implausible_time", field, "is outside the years 1900 to 2099")
+    return time
+
+
+def wall_micros(moment: datetime) -> int:
+    """The clock's reading as a number, whatever its offset."""
+    wall = moment if moment.tzinfo is None else moment.replace(tzinfo=None)
+    return (wall - _WALL_EPOCH) // _MICROSECOND
+
+
+def in_zone(moment: datetime, zone: tzinfo) -> tuple[int, ...]:
+    """The instants at which clocks in `zone` showed this reading: none, one, or two in order."""
+    wall = moment if moment.tzinfo is None else moment.replace(tzinfo=None)
+    first = zone.utcoffset(wall) or timedelta()
+    second = zone.utcoffset(wall.replace(fold=1)) or timedelta()
+    if first < second:
+        return ()
+    earlier = (wall - _WALL_EPOCH - first) // _MICROSECOND
+    return (earlier,) if first == second else (earlier, earlier + (first - second) // _MICROSECOND)
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    # "localtime" would make a row depend on the machine that parsed it.
+    return {name.lower(): name for name in zoneinfo.available_timezones() - {"localtime"}}
+
+
+@lru_cache(maxsize=1024)
+def find_zone(name: str) -> tuple[str, tzinfo] | None:
+    """An IANA zone in any letter case, or a fixed offset such as +09:00, with its proper name."""
+    found = re.fullmatch(_OFFSET, name, re.ASCII)
+    if found and int(found["hours"]) < 24:
+        return f"{found['sign']}{found['hours']:0>2}:{found['minutes'] or '00'}", _fixed(found)
+    proper = _zone_names().get(name.lower())
+    return (proper, zoneinfo.ZoneInfo(proper)) if proper else None
+
+
+def zone_or_utc(name: str | None) -> tzinfo:
+    found = find_zone(name) if name else None
+    return found[1] if found else UTC

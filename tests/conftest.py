@@ -1,0 +1,39 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.harness import Parts, Site
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+for name in [name for name in os.environ if name.startswith("ARRIVALS_")]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """One `arrivals up` that tests share. Each uses feeds of its own."""
+    site = Site(tmp_path_factory.mktemp("shared") / "home")
+    with site.up():
+        yield site
+    shutil.rmtree(site.home)
+
+
+@pytest.fixture
+def feed(site):
+    return site.add_feed()
+
+
+@pytest.fixture
+def parts(tmp_path):
+    with Parts(tmp_path / "home") as parts:
+        yield parts
+    shutil.rmtree(parts.home)
