@@ -51,7 +51,7 @@ _WRITTEN = re.compile(
             (?P=mark)(?P<day>\d\d|(?<!\d)\d)
       | (?P<a>\d\d?|[a-z]{{3,9}})[-/., ]{{1,2}}(?P<b>\d\d?|[a-z]{{3,9}})[-/., ]{{1,2}}
             (?P<last>\d{{4}}) )
-    (?: (?:t|,?\ )(?P<hour>\d\d|\d(?=:)):?(?P<minute>\d\d)
+    (?: (?:t|,?\ |(?<=\d{{8}}))(?P<hour>\d\d|\d(?=:)):?(?P<minute>\d\d)
         (?::?(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?
         (?:\ ?(?P<half>[ap])\.?m\.?)?
         \ ?(?P<utc>z|utc|gmt)?(?:{_OFFSET})?(?:\[[\w/+-]+\])? )?""",

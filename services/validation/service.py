@@ -25,6 +25,8 @@ from arrivals.shared.timestamps import utc_now
 
 # Outages are waited out while holding a message, so repeats mean that its holders died.
 _SUSPECT_AFTER_DELIVERIES = 2
+# Declared history above this size is worth the extra hop that keeps it from delaying live data.
+_BACKFILL_BYTES = 16 * limits.KB
 
 
 class Validator:
@@ -48,7 +50,8 @@ class Validator:
                     settings.append(event)
                 suspect = message.metadata.num_delivered > _SUSPECT_AFTER_DELIVERIES
                 for delivery in entry.deliveries():
-                    opened = open_small(delivery)
+                    history = delivery.backfill and len(delivery.body) > _BACKFILL_BYTES
+                    opened = None if history else open_small(delivery)
                     if opened is None:
                         large = LargeDelivery(entry.position, delivery.id)
                         await self._defer(subjects.BULK_PARSE, large)

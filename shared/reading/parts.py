@@ -144,7 +144,9 @@ def _settle_repeated_hours(part: Part, undecided: dict[int, int]) -> None:
         earlier = [observation.time for observation in observations]
         forward, backward = _rising(earlier, later), _rising(earlier[::-1], later[::-1])
         choices = {tuple(times) for times in (forward, backward[::-1]) if times}
-        if len(choices) == 1:
+        # Times that are in order as they stand show no step back, whichever way they run.
+        stepped = earlier not in (sorted(set(earlier)), sorted(set(earlier), reverse=True))
+        if stepped and len(choices) == 1:
             for observation, time in zip(observations, choices.pop(), strict=True):
                 observation.time = time
             continue

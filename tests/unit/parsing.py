@@ -1,0 +1,33 @@
+"""Reading a body without any server."""
+
+import json
+from datetime import UTC, datetime
+
+from arrivals.schemas.log import Parsing
+from arrivals.shared.metrics import CATALOGUE
+from arrivals.shared.reading.parts import Layer, Part, parts
+from arrivals.shared.timestamps import instant, micros
+
+RECEIVED = micros(datetime(2026, 6, 1, tzinfo=UTC))
+
+
+def read(body, format="native", received=RECEIVED, **parsing):  # noqa: A002
+    if isinstance(body, list | dict):
+        body = json.dumps(body)
+    body = body.encode() if isinstance(body, str) else body
+    found = list(parts(body, Layer(Parsing(format, **parsing), CATALOGUE), received))
+    whole = Part.of([item for part in found for item in part.items()])
+    whole.note = found[0].note
+    return whole
+
+
+def times(part):
+    return [instant(each.time).isoformat().replace("+00:00", "Z") for each in part.observations]
+
+
+def values(part):
+    return [each.value for each in part.observations]
+
+
+def reasons(part):
+    return [(each.record, each.reason, each.field) for each in part.rejected]
