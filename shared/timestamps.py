@@ -59,23 +59,43 @@ _WRITTEN = re.compile(
 )
 
 
-def exact(raw: str) -> tuple[int, int] | None:
-    """The instant and offset in seconds of a plausible RFC 3339 time; None for anything else."""
-    if len(raw) > _LONGEST:
+def common(raw: str, zone: str | None) -> tuple[int, int | None, str | None] | None:
+    """The instant, own offset and zone used, for the ISO 8601 times that nearly all sources write.
+
+    None for anything else, and near a change of clocks. `parse` then has the last word.
+    """
+    if not 19 <= len(raw) <= _LONGEST or raw[16] != ":":
         return None
     try:
-        moment = ciso8601.parse_rfc3339(raw)
+        moment = ciso8601.parse_datetime(raw)
     except ValueError:
         return None
-    time = (moment - EPOCH) // _MICROSECOND
-    if not EARLIEST <= time < LATEST:
+    own = moment.tzinfo
+    if own is not None:
+        time = (moment - EPOCH) // _MICROSECOND
+        found = time, 0 if own is UTC else offset_seconds(moment), None
+        return found if EARLIEST <= time < LATEST else None
+    wall = (moment - _WALL_EPOCH) // _MICROSECOND
+    offset = _steady_offset(zone, wall // HOUR) if zone else None
+    return None if offset is None else (wall - offset, None, zone)
+
+
+@lru_cache(maxsize=4096)
+def _steady_offset(zone: str, hour: int) -> int | None:
+    """The zone's offset, if it has only one throughout this hour of the wall clock."""
+    found = find_zone(zone)
+    if found is None or not EARLIEST + DAY <= hour * HOUR < LATEST - DAY:
         return None
-    return time, 0 if moment.tzinfo is UTC else offset_seconds(moment)
+    edges = [
+        [wall - time for time in in_zone(instant(wall), found[1])]
+        for wall in (hour * HOUR, (hour + 1) * HOUR - 1)
+    ]
+    return edges[0][0] if edges[0] == edges[1] and len(edges[0]) == 1 else None
 
 
 def offset_seconds(moment: datetime) -> int:
     offset = moment.utcoffset()
-    return int(offset.total_seconds()) if offset else 0
+    return offset.days * 86400 + offset.seconds if offset else 0
 
 
 def parse(
@@ -94,11 +114,6 @@ def parse(
             raise ValueError
         if pattern is not None:
             return datetime.strptime(" ".join(text.split()), pattern)  # noqa: DTZ007
-        if len(text) >= 19 and text[4] == text[7] == "-" and text[13] == text[16] == ":":
-            try:
-                return ciso8601.parse_datetime(text)
-            except ValueError:
-                pass
         return _written(" ".join(text.lower().split()), field, day_first)
     except (ValueError, OverflowError):
         example = f"the pattern {pattern!r}" if pattern else "2026-04-12T07:30:00+09:00"
@@ -140,6 +155,8 @@ def _written(text: str, field: str, day_first: bool | None) -> datetime | int:
     zone = _fixed(found) if found["sign"] else UTC if found["utc"] else None
     fraction = int((found["fraction"] or "").ljust(6, "0")[:6])
     minute, second = int(found["minute"] or 0), int(found["second"] or 0)
+    if (hour, minute, second, fraction) == (24, 0, 0, 0):
+        return datetime(year, month, day, tzinfo=zone) + timedelta(days=1)
     return datetime(year, month, day, hour, minute, second, fraction, zone)
 
 

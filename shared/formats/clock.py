@@ -22,6 +22,11 @@ class Clock:
     ignore_offset: bool = False
     day_first: bool | None = None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether a timestamp means just what it says, so that `timestamps.common` may read it."""
+        return not (self.repairs or self.pattern or self.ignore_offset)
+
     def parse(self, raw: object, name: str) -> datetime | int:
         return timestamps.parse(raw, name, self.pattern, self.day_first)
 

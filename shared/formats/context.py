@@ -11,7 +11,7 @@ from arrivals.schemas.work import Detail, Observation
 from arrivals.shared import timestamps
 from arrivals.shared.errors import Invalid, quoted
 from arrivals.shared.formats import fields
-from arrivals.shared.formats.clock import Clock, ambiguous
+from arrivals.shared.formats.clock import Clock, Placed, ambiguous
 from arrivals.shared.metrics import converter
 
 _NO_DETAIL = Detail()
@@ -67,10 +67,8 @@ class Context:
                 None, source_id, updated, Detail(deleted=True),
             )  # fmt: skip
 
-        known = self._metric(metric)
-        parsed = self.clock.parse(timestamp, "timestamp")
-        repair = self.clock.repair_for(parsed) if self.clock.repairs else None
-        times, offset, placed_in = self.clock.place(parsed, "timestamp", zone, repair)
+        known = (type(metric) is str and self.metrics.get(metric)) or self._metric(metric)
+        (times, offset, placed_in), repair = self._start(timestamp, zone)
         amount = None
         if not deleted and (value is not None or known.kind == "measurement"):
             amount = _in_own_unit(fields.number(value, "value"), unit, known)
@@ -109,11 +107,20 @@ class Context:
             raise Invalid("missing_field", "metric", "is missing or null")
         if not isinstance(name, str):
             raise Invalid("invalid_value", "metric", f"must be text, not {quoted(name)}")
-        known = self.metrics.get(name) or self.metrics.get(folded(name))
+        known = self.metrics.get(folded(name))
         if known is None:
             message = f"{quoted(name)} is not in the catalogue; see arrivals metric add"
             raise Invalid("unknown_metric", "metric", message)
         return known
+
+    def _start(self, raw: object, zone: str | None) -> tuple[Placed, TimeRepair | None]:
+        clock = self.clock
+        if type(raw) is str and clock.is_plain:
+            if found := timestamps.common(raw, zone or clock.zone):
+                return ((found[0],), found[1], zone or found[2]), None
+        parsed = clock.parse(raw, "timestamp")
+        repair = clock.repair_for(parsed)
+        return clock.place(parsed, "timestamp", zone, repair), repair
 
     def _updated(self, raw: object, zone: str | None) -> int:
         try:
@@ -125,6 +132,10 @@ class Context:
     def _end(
         self, raw: object, starts: tuple[int, ...], zone: str | None, repair: TimeRepair | None
     ) -> int:
+        if type(raw) is str and self.clock.is_plain:
+            found = timestamps.common(raw, zone or self.clock.zone)
+            if found and found[0] >= starts[0]:
+                return found[0]
         parsed = self.clock.parse(raw, "end")
         times, _, placed_in = self.clock.place(parsed, "end", zone, repair)
         possible = [time for time in times if time >= starts[0]]

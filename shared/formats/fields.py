@@ -13,13 +13,13 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def number(value: object, field: str) -> float:
+    if (type(value) is float or type(value) is int) and -1.7e308 <= value <= 1.7e308:
+        return value + 0.0  # also turns -0.0 into 0.0
     if value is None:
         raise Invalid("missing_field", field, "is missing or null")
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        raise Invalid("invalid_value", field, f"must be a number, not {quoted(value)}")
-    if not abs(value) <= 1.7e308:
+    if type(value) in (int, float):
         raise Invalid("invalid_value", field, "must be a finite number")
-    return value + 0.0  # also turns -0.0 into 0.0
+    raise Invalid("invalid_value", field, f"must be a number, not {quoted(value)}")
 
 
 def coordinate(value: object, field: str, bound: int) -> float:
@@ -40,12 +40,13 @@ def sequence(value: object, field: str) -> int:
 
 def text(value: object, field: str) -> str:
     """A name or id. Whole numbers are taken as their digits."""
-    if isinstance(value, bool) or not isinstance(value, str | int):
+    if type(value) is not str and type(value) is not int:
         raise Invalid("invalid_value", field, f"must be text, not {quoted(value)}")
     written = str(value)
     if not 0 < len(written) <= limits.TEXT_LENGTH:
         raise Invalid("invalid_value", field, f"must have 1 to {limits.TEXT_LENGTH} characters")
-    _check_storable(written, field)
+    if not written.isprintable():
+        _check_storable(written, field)
     return written
 
 

@@ -12,7 +12,7 @@ from arrivals.shared.errors import Invalid
 from arrivals.shared.formats import json_records
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Format, Item, Rejected
-from arrivals.shared.timestamps import exact
+from arrivals.shared.timestamps import common
 
 FIELDS = frozenset(
     {
@@ -42,20 +42,25 @@ def _records(body: Body) -> Iterable[_Sample | bytes]:
             return _SAMPLES.decode(body) if body.startswith(b"[") else (_SAMPLE.decode(body),)
         except ValueError:
             pass
-    return map(_sample_or_text, json_records.split(body))
+    return _one_by_one(body)
 
 
-def _sample_or_text(text: bytes) -> _Sample | bytes:
-    try:
-        return _SAMPLE.decode(text)
-    except ValueError:
-        return text
+def _one_by_one(body: Body) -> Iterator[_Sample | bytes]:
+    failures = 0
+    for text in json_records.split(body):
+        try:
+            # A failure costs more than a decode, so stop trying on a body of richer records.
+            yield _SAMPLE.decode(text) if failures < 8 else text
+            failures = failures if failures >= 8 else 0
+        except ValueError:
+            failures += 1
+            yield text
 
 
 def parse(body: Body, context: Context) -> Iterator[Item]:
     if json_records.is_empty_batch(body):
         return
-    metrics = {} if context.clock.repairs else context.metrics
+    metrics, zone = context.metrics if context.clock.is_plain else {}, context.clock.zone
     for number, record in enumerate(_records(body)):
         if type(record) is _Sample:
             metric = metrics.get(record.metric)
@@ -63,10 +68,12 @@ def parse(body: Body, context: Context) -> Iterator[Item]:
                 metric is not None
                 and metric.kind == "measurement"
                 and (record.unit is None or record.unit == metric.unit)
-                and (stamp := exact(record.timestamp)) is not None
+                and (stamp := common(record.timestamp, zone)) is not None
             ):
+                time, offset, used = stamp
+                value = record.value + 0.0
                 yield Observation(
-                    metric.name, stamp[0], record.timestamp, stamp[1], record.value + 0.0, number
+                    metric.name, time, record.timestamp, offset, value, number, 0, used
                 )
                 continue
         try:
