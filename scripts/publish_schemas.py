@@ -32,7 +32,7 @@ def asyncapi():
     document = specification.to_specification().to_jsonable()
     components = document["components"]
     references, schemas = msgspec.json.schema_components(
-        CHANNELS.values(), "#/components/schemas/{name}"
+        CHANNELS.values(), ref_template="#/components/schemas/{name}"
     )
     components["schemas"] |= schemas
     for event, reference in zip(CHANNELS.values(), references, strict=True):
