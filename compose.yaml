@@ -45,6 +45,7 @@ services:
   validation: {<<: *service, command: run validation}
   commit: {<<: *service, command: run commit}
   watchdog: {<<: *service, command: run watchdog}
+  backup-audit: {<<: *service, command: run backup-audit}
   board: {<<: *service, command: run board, ports: ["127.0.0.1:8471:8471"]}
 
 volumes: {config: {}, nats: {}, postgres: {}}

@@ -1,9 +1,12 @@
 """Settings, read from ARRIVALS_* environment variables."""
 
 import os
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Annotated, Literal
 
-from pydantic import ByteSize, Field
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, ByteSize, Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -11,6 +14,17 @@ def default_home() -> Path:
     if os.geteuid() == 0:
         return Path("/var/lib/arrivals")
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "arrivals"
+
+
+def checked_cron(text: str) -> str:
+    try:
+        next(CronSim(text, datetime(2000, 1, 1, tzinfo=UTC)))
+    except (CronSimError, StopIteration) as error:
+        raise ValueError(f"{text!r} is not a cron schedule that ever fires: {error}") from error
+    return text
+
+
+Cron = Annotated[str, AfterValidator(checked_cron)]
 
 
 class Settings(BaseSettings):
@@ -26,6 +40,11 @@ class Settings(BaseSettings):
     board_port: int | None = Field(default=None, ge=1, le=65535)
     health_port: int | None = Field(default=None, ge=1, le=65535)
     replicas: int = Field(default=1, ge=1, le=5)
+    keys: str | None = Field(default=None, repr=False)
+    outage_seconds: float = Field(default=10, ge=0)
+    daily_audit: Cron = "30 3 * * *"
+    weekly_audit: Cron = "0 4 * * 0"
+    digest: Literal["off"] | Cron = "0 8 * * *"
     dead_letter_days: float = Field(default=14, gt=0)
     log_limit: ByteSize | None = None
     dead_letter_limit: ByteSize = ByteSize(512 * 2**20)

@@ -8,7 +8,7 @@ import msgspec
 from faststream.nats import NatsBroker
 from faststream.specification import AsyncAPI
 
-from arrivals.schemas import api, events, log
+from arrivals.schemas import api, archives, events, log
 
 FOLDER = Path(__file__).resolve().parent.parent / "schemas"
 CHANNELS = {
@@ -48,6 +48,7 @@ def documents():
         "native-record.schema.json": api.NativeRecord.model_json_schema(),
         "delivery.schema.json": api.DeliveryReport.model_json_schema(),
         "dead-letter.schema.json": msgspec.json.schema(events.DeadLetter),
+        "manifest.schema.json": msgspec.json.schema(archives.Manifest),
         "log-event.schema.json": msgspec.json.schema(
             log.FeedConfigured | log.Metric | log.Correction
         ),

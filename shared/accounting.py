@@ -13,6 +13,7 @@ from arrivals.shared.timestamps import FUTURE_AFTER, LATE_AFTER, instant
 
 SLOT_SECONDS = 300
 SLOTS = 300  # enough for a day of 25 hours
+_LONGEST_LAG = 7 * 86400
 
 
 class Account(Struct, gc=False):
@@ -84,7 +85,11 @@ class Account(Struct, gc=False):
 
 
 class Day(Struct, gc=False):
-    """What to add to a row of `feed_day`. Each bit of `slots` is five minutes with fresh data."""
+    """A row of `feed_day`, or what to add to one.
+
+    Each bit of `slots` is five minutes in which the newest observation advanced, and `lag` is the
+    most seconds by which it was then behind. Cadences are learned from the two.
+    """
 
     feed_id: int
     day: date
@@ -97,6 +102,7 @@ class Day(Struct, gc=False):
     backfilled: int = 0
     future: int = 0
     late: int = 0
+    lag: int = 0
     slots: int = 0
 
 
@@ -106,9 +112,10 @@ class Days(dict[tuple[int, date], Day]):
         return self.get(key) or self.setdefault(key, Day(*key))
 
 
-def slot(moment: datetime, day: date, zone: tzinfo) -> int:
-    elapsed = moment.timestamp() - datetime.combine(day, time(), zone).timestamp()
-    return min(max(int(elapsed // SLOT_SECONDS), 0), SLOTS - 1)
+def mark_advance(day: Day, received: datetime, newest: datetime, zone: tzinfo) -> None:
+    elapsed = received.timestamp() - datetime.combine(day.day, time(), zone).timestamp()
+    day.slots |= 1 << min(max(int(elapsed // SLOT_SECONDS), 0), SLOTS - 1)
+    day.lag = max(day.lag, min(int((received - newest).total_seconds()), _LONGEST_LAG))
 
 
 def count(account: Account, day: Day, chunk: Chunk, tally: Tally) -> None:

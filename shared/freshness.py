@@ -30,6 +30,7 @@ class Cause(StrEnum):
 
 
 _EMPTY = frozenset({"empty_batch", "empty_body", "null_body", "empty_object"})
+_HARMLESS = {Cause.DUPLICATES, Cause.NOTHING_NEW, Cause.EMPTY}
 Contacts = dict[Cause, tuple[int, datetime]]
 decode_contacts = msgspec.json.Decoder(Contacts).decode
 
@@ -88,8 +89,13 @@ def schedule_of(watch: str, learned: str | None, zone: str | None) -> Schedule:
     return Schedule.of(given, found, zone_or_utc(zone))
 
 
-def advance(feed: FeedState, tally: Tally, received_at: datetime) -> bool:
-    """Move the watermarks by what one chunk changed. True if that makes the feed fresh."""
+def advance(
+    feed: FeedState, tally: Tally, received_at: datetime, *, ping: bool
+) -> tuple[datetime | None, bool]:
+    """Move the watermarks by what one chunk changed.
+
+    Returns how far they advanced, if at all, and whether that makes the feed fresh.
+    """
     horizon = micros(received_at) + FUTURE_AFTER
     newest: dict[str, Row] = {}
     # Newest first is the likely order, and then most rows fail the first test.
@@ -99,20 +105,24 @@ def advance(feed: FeedState, tally: Tally, received_at: datetime) -> bool:
         if (best is None or each.time > best.observation.time) and each.time <= horizon:
             if not is_deleted(each) and not is_future(row):
                 newest[each.metric] = row
-    fresh = False
+    reached, fresh = None, False
     for metric, row in newest.items():
         series, each = feed.series[metric], row.observation
         if series.newest is None or each.time >= series.newest:
             series.newest = each.time
-            end = each.detail.end if each.detail and each.detail.end else each.time
-            fresh |= _advanced(feed, series, received_at, instant(end))
+            if ping:
+                continue
+            end = instant(each.detail.end if each.detail and each.detail.end else each.time)
+            fresh |= _advanced(feed, series, received_at, end)
+            reached = max(end, reached or end)
     # A calendar is alive when it changes, whenever its events take place.
     if CALENDAR in feed.series and (
         any(row.observation.metric == CALENDAR for row in tally.new)
         or any(old.metric == CALENDAR for old, _ in tally.edits)
     ):
         fresh |= _advanced(feed, feed.series[CALENDAR], received_at, received_at)
-    return fresh
+        reached = received_at
+    return reached, fresh
 
 
 def _advanced(feed: FeedState, series: Series, at: datetime, to: datetime) -> bool:
@@ -124,15 +134,15 @@ def _advanced(feed: FeedState, series: Series, at: datetime, to: datetime) -> bo
 
 
 def reset_newest(series: Series, newest: tuple[int, datetime, datetime] | None) -> None:
-    """Take the newest row's time, receipt and end as found after a correction."""
+    """Take the newest row's time, receipt and end as found after a correction or a deletion."""
     if (newest[0] if newest else None) != series.newest:
         series.newest, series.advanced_at, series.advanced_to = newest or (None, None, None)
         series.fresh_at = None
 
 
-def reconsider(feed: FeedState) -> None:
+def reconsider(feed: FeedState, only: list[Series] | None = None) -> None:
     """Judge each series' last advance again, because the cadence or the rows have changed."""
-    for series in feed.series.values():
+    for series in only or feed.series.values():
         at, to = series.advanced_at, series.advanced_to
         if at and to and feed.schedule.is_recent(to, at, series.metric):
             series.fresh_at = max(at, series.fresh_at or at)
@@ -140,13 +150,24 @@ def reconsider(feed: FeedState) -> None:
             series.fresh_at = None
 
 
+def forget_rejections(feed: FeedState) -> None:
+    contacts = decode_contacts(feed.contacts)
+    if contacts.pop(Cause.REJECTED, None):
+        feed.contacts, feed.cause, feed.cause_until = (
+            msgspec.json.encode(contacts).decode(),
+            None,
+            None,
+        )
+
+
 def contact_kind(chunk: Chunk, tally: Tally) -> Cause:
     """What a delivery that did not make its feed fresh had to offer."""
-    if any(letter.reason not in _EMPTY for letter in chunk.letters):
+    changed = tally.new or tally.updated
+    if not changed and any(letter.reason not in _EMPTY for letter in chunk.letters):
         return Cause.REJECTED
     if chunk.note == "ping":
         return Cause.NOTHING_NEW
-    if changed := tally.new or tally.updated:
+    if changed:
         return Cause.FUTURE if any(map(is_future, changed)) else Cause.OLD
     if tally.duplicate:
         return Cause.DUPLICATES
@@ -202,7 +223,7 @@ def _explain(
     window = min(max(stale - since, timedelta(seconds=30)), timedelta(days=366))
     last = max(at for _, at in contacts.values())
     # One stray retry on the heels of good data says nothing about the silence that follows.
-    lone = sum(count for count, _ in contacts.values()) == 1
+    lone = sum(count for count, _ in contacts.values()) == 1 and contacts.keys() <= _HARMLESS
     if feed.fresh_at and lone and last - since < (late - since) / 10:
         return
     recent = [kind for kind in Cause if kind in contacts and last - contacts[kind][1] <= window]

@@ -1,5 +1,6 @@
 """Finding an instance: a deployed one by its two URLs, or a local one by its home."""
 
+import base64
 import os
 from pathlib import Path
 
@@ -21,6 +22,7 @@ class Instance(msgspec.Struct, tag="instance.1"):
     board_port: int = 8471
     public_url: str | None = None
     demo: bool = False
+    keys: list[str] = []
 
     @property
     def nats_url(self) -> str:
@@ -88,3 +90,15 @@ def database_url(settings: Settings) -> str:
     if settings.database_url is None:
         raise WrongUse("ARRIVALS_DATABASE_URL is not set")
     return settings.database_url
+
+
+def new_key() -> str:
+    return base64.urlsafe_b64encode(os.urandom(32)).decode()
+
+
+def keys(settings: Settings) -> list[str]:
+    """Newest first. A home's are read each time, so a rotation needs no restart."""
+    if settings.keys:
+        return [key.strip() for key in settings.keys.split(",")]
+    instance = read_instance(settings.home)
+    return instance.keys if instance and instance.nats_url == settings.nats_url else []

@@ -116,6 +116,9 @@ class Runtime:
                 await self.stack.aclose()
                 await self._broker.stop()
 
+    def connected(self) -> Client | None:
+        return self.client if hasattr(self, "client") and self.client.is_connected else None
+
     def unready(self, *names: str) -> dict[str, str]:
         """Why data cannot flow, through the named parts or else through any."""
         problems = {
@@ -125,7 +128,7 @@ class Runtime:
         }
         if self.stopping.is_set():
             problems["process"] = "stopping"
-        if not self.client.is_connected:
+        if not self.connected():
             problems["broker"] = "not connected"
         return problems
 
@@ -250,7 +253,6 @@ class Runtime:
 async def running(settings: Settings) -> AsyncIterator[Runtime]:
     runtime = Runtime(settings)
     try:
-        await runtime.connect()
         yield runtime
     finally:
         await runtime.stop()

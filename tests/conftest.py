@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.harness import Parts, Site
+from tests.targets import Inbox, serving
 
 settings.register_profile(
     "seeded",
@@ -37,3 +38,10 @@ def parts(tmp_path):
     with Parts(tmp_path / "home") as parts:
         yield parts
     shutil.rmtree(parts.home)
+
+
+@pytest.fixture
+def inbox():
+    inbox = Inbox()
+    with serving(inbox.answer) as inbox.url:
+        yield inbox

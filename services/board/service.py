@@ -8,11 +8,13 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from arrivals.schemas.api import DeliveryReport
 from arrivals.shared.broker.access import Access, Reader
-from arrivals.shared.names import DELIVERY_ID, person_of
+from arrivals.shared.names import DELIVERY_ID, FEED, person_of
 from arrivals.shared.outages import OUTAGES
 from arrivals.shared.runtime import Runtime
 from arrivals.shared.store import deliveries
 from arrivals.shared.store.readiness import open_pool
+from arrivals.shared.store.status import statuses
+from arrivals.shared.timestamps import utc_now
 
 
 async def start(runtime: Runtime) -> None:
@@ -43,6 +45,19 @@ async def start(runtime: Runtime) -> None:
         if found is None or person_of(found["feed"]) != who.person:
             raise HTTPException(404, "no such delivery, or it is not committed yet")
         return DeliveryReport(**found)
+
+    @app.get("/v1/feeds/{feed}/health")
+    async def health(feed: str, who: Annotated[Reader, Depends(reader)]) -> JSONResponse:
+        found = []
+        if FEED.fullmatch(feed) and person_of(feed) == who.person:
+            async with pool.acquire() as connection:
+                found = await statuses(connection, feed, now=utc_now())
+        if not found:
+            raise HTTPException(404, "no such feed")
+        state = found[0].state
+        return JSONResponse(
+            {"state": state, "cause": found[0].cause}, 503 if state == "stale" else 200
+        )
 
     for outage in OUTAGES:
         app.add_exception_handler(

@@ -1,17 +1,15 @@
 """The options that say when a feed's data is due, and how they change its settings."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Any
+from datetime import datetime
 
 import click
-from cronsim import CronSim, CronSimError
 from msgspec.structs import replace
 
 from arrivals.schemas.log import Cadence, Watch
-from arrivals.services.cli.command import DURATION, FUTURE, Parsed
+from arrivals.schemas.settings import checked_cron
+from arrivals.services.cli.command import DURATION, FUTURE, Parsed, options
 from arrivals.shared.cadence import CONTINUOUS, DAILY
 from arrivals.shared.errors import WrongUse
 
@@ -27,16 +25,8 @@ def _quiet(text: str) -> tuple[int, ...]:
     raise WrongUse("give quiet hours like 23:00-07:00, at most 22 hours long, or none")
 
 
-def _cron(text: str) -> str:
-    try:
-        next(CronSim(text, datetime(2000, 1, 1, tzinfo=UTC)))
-    except (CronSimError, StopIteration) as error:
-        raise WrongUse(f"{text!r} is not a cron schedule that ever fires: {error}") from error
-    return text
-
-
-CRON = Parsed("cron", _cron)
-_OPTIONS = [
+CRON = Parsed("cron", checked_cron)
+cadence_options = options(
     click.option(
         "--cadence",
         "preset",
@@ -50,13 +40,7 @@ _OPTIONS = [
     click.option("--expected-by", type=FUTURE, help="The next data is due by this date."),
     click.option("--metric", help="Give the cadence to this metric alone."),
     click.option("--quiet", type=Parsed("hours", _quiet), help="Like 23:00-07:00, or none."),
-]
-
-
-def cadence_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -72,6 +72,11 @@ class Invocation:
             click.echo(shown)
 
 
+def options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Several of click's decorators as one, in the order given."""
+    return lambda command: functools.reduce(lambda c, each: each(c), reversed(decorators), command)
+
+
 def tell(message: str) -> None:
     """For the person, not for a program reading the output."""
     click.echo(message, err=True)
@@ -151,7 +156,7 @@ class Parsed(click.ParamType):  # type: ignore[type-arg,unused-ignore]
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
             return self._parse(value) if isinstance(value, str) else value
-        except (WrongUse, Invalid) as error:
+        except (WrongUse, Invalid, ValueError) as error:
             self.fail(str(error), param, ctx)
 
 

@@ -14,7 +14,16 @@ import click
 import msgspec
 
 from arrivals.schemas.log import Action, Correction, Replay, TimeRepair, Undo
-from arrivals.services.cli.command import PAST, ZONE, Invocation, Parsed, inert, invoked, tell
+from arrivals.services.cli.command import (
+    PAST,
+    ZONE,
+    Invocation,
+    Parsed,
+    inert,
+    invoked,
+    options,
+    tell,
+)
 from arrivals.shared import timestamps
 from arrivals.shared.broker import streams, subjects
 from arrivals.shared.errors import BadData, WrongUse
@@ -44,20 +53,14 @@ def _wall(text: str) -> int:
     return timestamps.wall_micros(parsed)
 
 
-_SELECTION = [
+_selection_options = options(
     click.option("--since", type=PAST, help="Received from this time, or a duration ago."),
     click.option("--until", type=PAST, help="Received before this time."),
     click.option("--batch", help="Sent with this Arrivals-Batch label."),
     click.option("--delivery", type=Parsed("id", _delivery), help="This delivery alone."),
     click.option("--parser-version", help="Last read by this version, such as mapped/1.2."),
     click.option("--dry-run", is_flag=True, help="Show the effect, and change nothing."),
-]
-
-
-def _selection_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_SELECTION):
-        command = option(command)
-    return command
+)
 
 
 def matching(pattern: str, names: list[str]) -> list[str]:
@@ -170,6 +173,8 @@ def _summarise(invocation: Invocation, reports: list[Report], dry_run: bool, **m
         )
         if report.kept:
             lines.append(f"  {report.kept:,} rows stay as they were: the new reading rejects them")
+        if report.withdrawn and report.disagreements:
+            lines.append("  Some different records share one time, so only the later one has a row")
         if report.missing:
             lines.append(f"  {report.missing:,} deliveries are not in the log; their rows stay")
         lines += [f"  {each.kind:9}  {inert(_example(each))}" for each in report.examples]

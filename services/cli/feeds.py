@@ -13,9 +13,18 @@ from msgspec.structs import replace
 from arrivals.schemas.log import FeedConfigured, Parsing, Pause, Watch
 from arrivals.schemas.settings import Settings
 from arrivals.services.cli.cadence_options import CadenceChange, cadence_options
-from arrivals.services.cli.command import FUTURE, ZONE, Invocation, invoked, listing, table
+from arrivals.services.cli.command import (
+    FUTURE,
+    ZONE,
+    Invocation,
+    invoked,
+    listing,
+    options,
+    table,
+    tell,
+)
 from arrivals.services.cli.mappings import MAPPING
-from arrivals.shared import home
+from arrivals.shared import alerting, home
 from arrivals.shared.broker import settings_history, subjects
 from arrivals.shared.broker.access import Access, FeedAccess, hashed, new_token
 from arrivals.shared.broker.connection import disconnect_collectors
@@ -23,6 +32,7 @@ from arrivals.shared.broker.settings_history import SettingsHistory
 from arrivals.shared.cadence import watch_in_words
 from arrivals.shared.errors import WrongUse
 from arrivals.shared.formats.registry import find_format, parser_version
+from arrivals.shared.incidents import by_scope, routed
 from arrivals.shared.names import check_feed
 from arrivals.shared.outages import OUTAGES
 from arrivals.shared.store import feeds, status
@@ -34,14 +44,13 @@ def feed() -> None:
     """A feed is one source for one person, named person.name."""
 
 
-def _settings_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    command = cadence_options(command)
-    command = click.option("--zone", type=ZONE, help="For times without an offset, or none.")(
-        command
-    )
-    command = click.option("--mapping", type=MAPPING, help="A TOML file; implies mapped.")(command)
-    command = click.option("--format", "format_name", help="native by default.")(command)
-    return click.argument("name", metavar="FEED")(command)
+_settings_options = options(
+    click.argument("name", metavar="FEED"),
+    click.option("--format", "format_name", help="native by default."),
+    click.option("--mapping", type=MAPPING, help="A TOML file; implies mapped."),
+    click.option("--zone", type=ZONE, help="For times without an offset, or none."),
+    cadence_options,
+)
 
 
 def no_such_feed(name: str) -> WrongUse:
@@ -60,9 +69,9 @@ def changed_parsing(
 
 
 async def _changed_watch(
-    invocation: Invocation, options: dict[str, Any]
+    invocation: Invocation, cadence: dict[str, Any]
 ) -> Callable[[Watch], Watch]:
-    change = CadenceChange(**options)
+    change = CadenceChange(**cadence)
     if change.metric:
         history = await SettingsHistory.of_feed(await invocation.log(), None)
         if change.metric not in history.layer("").metrics:
@@ -135,7 +144,7 @@ async def add(
     format_name: str | None,
     zone: str | None,
     mapping: str | None,
-    **options: Any,
+    **cadence: Any,
 ) -> None:
     """Add a feed, and print where and how to send its data."""
     access, token = Access(await invocation.client()), new_token()
@@ -143,7 +152,7 @@ async def add(
     if await access.feed(check_feed(name)):
         raise exists
     parsing = replace(changed_parsing(Parsing(), format_name, zone, mapping), revision=1)
-    watch = (await _changed_watch(invocation, options))(Watch())
+    watch = (await _changed_watch(invocation, cadence))(Watch())
 
     def first_settings(left_over: FeedConfigured | None) -> FeedConfigured:
         revision = left_over.revision + 1 if left_over else 1
@@ -158,6 +167,8 @@ async def add(
     await _configure(invocation, name, first_settings)
     await access.update_feed(name, first_token)
     _report_credentials(invocation, name, token)
+    if not routed(by_scope(await alerting.mirrored(await invocation.client())), name):
+        tell(alerting.NO_ROUTE)
 
 
 @feed.command("set")
@@ -169,14 +180,14 @@ async def set_(
     format_name: str | None,
     zone: str | None,
     mapping: str | None,
-    **options: Any,
+    **cadence: Any,
 ) -> None:
     """Change a feed. Earlier deliveries keep their rows until you replay them."""
     await _change(
         invocation,
         name,
         parsing=lambda before: changed_parsing(before, format_name, zone, mapping),
-        watch=await _changed_watch(invocation, options),
+        watch=await _changed_watch(invocation, cadence),
     )
 
 

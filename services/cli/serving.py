@@ -11,31 +11,28 @@ from urllib.parse import urlsplit
 import click
 
 from arrivals.schemas.settings import Settings
-from arrivals.services.cli.command import Invocation, invoked
+from arrivals.services.cli.command import Invocation, invoked, options, tell
 from arrivals.services.cli.local import instance as local
 from arrivals.shared import home
+from arrivals.shared.alerting import NO_ROUTE
 from arrivals.shared.asgi import Receive, Scope, Send, respond_readiness
 from arrivals.shared.errors import WrongUse
+from arrivals.shared.incidents import by_scope
+from arrivals.shared.store import database, incidents
 
 # The three that carry the load get a process each; the others share one.
-_BEHIND_RECEIPT = (("validation",), ("commit",), ("watchdog", "board"))
+_BEHIND_RECEIPT = (("validation",), ("commit",), ("watchdog", "backup-audit", "board"))
 SERVICES = ("receipt", *(name for names in _BEHIND_RECEIPT for name in names))
 _PORT = click.IntRange(1, 65534)
-_ADDRESSES = [
+_address_options = options(
     click.option("--port", type=_PORT, help="Receipt's port.  [default: 8470]"),
     click.option("--board-port", type=_PORT, help="The board's port.  [default: port + 1]"),
     click.option("--host", help="The address to listen on.  [default: 127.0.0.1]"),
-]
+)
 
 
-def _address_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_ADDRESSES):
-        command = option(command)
-    return command
-
-
-def _given(settings: Settings, options: dict[str, object]) -> Settings:
-    return settings.model_copy(update={k: v for k, v in options.items() if v is not None})
+def _given(settings: Settings, given: dict[str, object]) -> Settings:
+    return settings.model_copy(update={k: v for k, v in given.items() if v is not None})
 
 
 def _on_stop(callback: Callable[[], object]) -> None:
@@ -55,9 +52,9 @@ def _cancel_once() -> Callable[[], object]:
 @click.option("--public-url", help="The address at which phones reach receipt.")
 @click.option("--nats-port", type=_PORT, help="The broker's port.  [default: chosen once]")
 @invoked
-async def up(invocation: Invocation, nats_port: int | None, **options: object) -> None:
+async def up(invocation: Invocation, nats_port: int | None, **given: object) -> None:
     """Run nats-server, PostgreSQL and all services from ARRIVALS_HOME, until stopped."""
-    settings = _given(invocation.environment, options)
+    settings = _given(invocation.environment, given)
     settings.home = settings.home.expanduser().resolve()
     if settings.public_url and urlsplit(settings.public_url).scheme not in ("http", "https"):
         raise WrongUse("--public-url must begin with http:// or https://")
@@ -72,6 +69,9 @@ async def up(invocation: Invocation, nats_port: int | None, **options: object) -
             home.write_instance(settings.home, instance)
             async with local.everything(settings, instance, lock, _BEHIND_RECEIPT):
                 _welcome(invocation, settings, instance)
+                async with database.connect(instance.database_url) as connection:
+                    if not by_scope(await incidents.routes(connection)):
+                        tell(f"\n{NO_ROUTE}")
                 await asyncio.Event().wait()
 
 
@@ -100,24 +100,32 @@ def _welcome(invocation: Invocation, settings: Settings, instance: home.Instance
 @_address_options
 @click.option("--health-port", type=_PORT, help="Answer GET /readyz for the whole process here.")
 @invoked
-async def run(invocation: Invocation, names: tuple[str, ...], **options: object) -> None:
+async def run(invocation: Invocation, names: tuple[str, ...], **given: object) -> None:
     """Run services in one process. Any number of copies may run side by side.
 
-    SERVICE is one of: receipt, validation, commit, watchdog, board.
+    SERVICE is one of: receipt, validation, commit, watchdog, backup-audit, board.
     """
     from arrivals.shared.runtime import running
 
     _on_stop(_cancel_once())
     with suppress(asyncio.CancelledError):
-        async with running(_given(invocation.settings, options)) as runtime:
-            _on_stop(runtime.stopping.set)
+        async with running(_given(invocation.settings, given)) as runtime:
 
             async def health(scope: Scope, receive: Receive, send: Send) -> None:
                 await respond_readiness(send, runtime.unready())
 
-            for name in dict.fromkeys(names):
-                module = f"arrivals.services.{name.replace('-', '_')}.service"
-                await import_module(module).start(runtime)
+            modules = [
+                import_module(f"arrivals.services.{name.replace('-', '_')}.service")
+                for name in dict.fromkeys(names)
+            ]
+            for module in modules:
+                if hasattr(module, "start_early"):
+                    await module.start_early(runtime)
+            await runtime.connect()
+            _on_stop(runtime.stopping.set)
+            for module in modules:
+                if hasattr(module, "start"):
+                    await module.start(runtime)
             if runtime.settings.health_port:
                 runtime.serve(health, runtime.settings.health_port)
             await runtime.start()

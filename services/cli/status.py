@@ -1,14 +1,25 @@
 """arrivals status and arrivals wait."""
 
 import asyncio
+from contextlib import suppress
+from datetime import datetime
 
 import click
 
 from arrivals.services.cli.command import Invocation, ago, invoked, table, tell
+from arrivals.shared.alerting import NO_ROUTE
 from arrivals.shared.broker import streams
+from arrivals.shared.broker.backlog import oldest_waiting
+from arrivals.shared.cadence import watch_in_words
 from arrivals.shared.errors import WrongUse
-from arrivals.shared.store.status import statuses
+from arrivals.shared.incidents import by_scope, routed
+from arrivals.shared.outages import OUTAGES
+from arrivals.shared.store.incidents import routes
+from arrivals.shared.store.status import Status, described, statuses
 from arrivals.shared.timestamps import utc_now
+from arrivals.shared.watching.causes import explain, in_words
+
+_MOST_EXPLAINED = 10
 
 
 @click.command()
@@ -24,6 +35,27 @@ async def status(invocation: Invocation, name: str | None) -> int:
     found = await statuses(connection, name, now=now)
     if name and not found:
         raise WrongUse(f"there is no feed or person named {name}; see arrivals feed list")
+    held = None
+    if any(each.cause for each in found):
+        with suppress(WrongUse, *OUTAGES):
+            async with asyncio.timeout(2):
+                held = await oldest_waiting(await invocation.client())
+    for each in found:
+        explain(each, held, now=now)
+    text = "" if invocation.as_json else _as_text(found, now)
+    if name and len(found) == 1 and not invocation.as_json:
+        [feed] = await described(connection, found[0].feed)
+        text += f"\n\nExpected: {watch_in_words(feed.watch, feed.learned)}"
+    invocation.report([each.public() for each in found], text)
+    scopes = by_scope(await routes(connection))
+    if unrouted := [each.feed for each in found if not routed(scopes, each.feed)]:
+        tell(f"{NO_ROUTE} (for {', '.join(unrouted[:3])})" if scopes else NO_ROUTE)
+    return int(any(each.state == "stale" for each in found))
+
+
+def _as_text(found: list[Status], now: datetime) -> str:
+    if not found:
+        return "No feeds yet. Add one with: arrivals feed add PERSON.NAME"
     rows = (
         (
             each.feed, each.state, each.new_today, ago(each.last_committed_event_time, now),
@@ -31,9 +63,14 @@ async def status(invocation: Invocation, name: str | None) -> int:
         )
         for each in found
     )  # fmt: skip
-    headings = ("FEED", "STATE", "NEW TODAY", "NEWEST DATA", "LAST CONTACT", "CAUSE")
-    invocation.report(found, lambda: table(headings, rows) if found else "No feeds yet.")
-    return int(any(each.state == "stale" for each in found))
+    lines = [table(("FEED", "STATE", "NEW TODAY", "NEWEST DATA", "LAST CONTACT", "CAUSE"), rows)]
+    troubled = [e for e in found if e.cause and (e.state == "stale" or len(found) == 1)]
+    lines += [
+        f"\n{each.feed}: {in_words(each.cause or '')}.\n  {each.evidence}\n"
+        f"  Next: {each.next_command}"
+        for each in troubled[:_MOST_EXPLAINED]
+    ]
+    return "\n".join(lines)
 
 
 @click.command()

@@ -18,8 +18,9 @@ from arrivals.shared.broker.access import Access, FeedAccess
 from arrivals.shared.broker.log import Log
 from arrivals.shared.broker.objects import Objects
 from arrivals.shared.errors import Invalid, Unavailable
+from arrivals.shared.formats.containers import GZIP
 from arrivals.shared.names import FEED, DeliveryIds
-from arrivals.shared.reading.bodies import GZIP, gunzip
+from arrivals.shared.reading.bodies import gunzip
 from arrivals.shared.timestamps import utc_now
 
 Headers = Iterable[tuple[bytes, bytes]]

@@ -2,10 +2,13 @@
 
 from urllib.parse import unquote, urlsplit
 
+from nats.aio.msg import Msg
+
 from arrivals.services.receipt.callout import answer_callouts
 from arrivals.services.receipt.desk import Desk
 from arrivals.services.receipt.http import Ingest
 from arrivals.shared import home
+from arrivals.shared.broker import subjects
 from arrivals.shared.runtime import Runtime
 
 
@@ -14,5 +17,10 @@ async def start(runtime: Runtime) -> None:
     await desk.access.follow()
     password = urlsplit(home.nats_url(runtime.settings).split(",")[0]).password or ""
     await answer_callouts(runtime.client, desk, unquote(password))
+
+    async def pong(message: Msg) -> None:
+        await message.respond(b"")
+
+    await runtime.client.subscribe(subjects.RECEIPT_PING, queue="receipt", cb=pong)
     # A load balancer must keep sending while the database is down, so only the broker counts.
     runtime.serve(Ingest(desk, lambda: runtime.unready("broker")), runtime.settings.port)

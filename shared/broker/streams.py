@@ -98,14 +98,16 @@ async def ensure(js: JetStreamContext, settings: Settings, *, update: bool = Fal
         await ensure_consumer(js, consumer)
 
 
-async def ensure_consumer(js: JetStreamContext, consumer: Consumer) -> bool:
-    """False if it had to be made. It then starts from the beginning, which is harmless."""
+async def ensure_consumer(js: JetStreamContext, consumer: Consumer, after: int = 0) -> bool:
+    """False if it had to be made. Starting again from the beginning is harmless."""
     try:
         await js.consumer_info(consumer.stream, consumer.name)
     except NotFoundError:
         config = api.ConsumerConfig(
             durable_name=consumer.name,
             filter_subject=consumer.subject if consumer.stream == BULK else None,
+            deliver_policy=api.DeliverPolicy.BY_START_SEQUENCE if after else api.DeliverPolicy.ALL,
+            opt_start_seq=after + 1 if after else None,
             ack_wait=ACK_WAIT,
             max_deliver=-1,
             max_ack_pending=4096,

@@ -15,6 +15,7 @@ EVENTS = "arrivals.events."
 COMMITTED = EVENTS + "committed"
 REFUSED = EVENTS + "refused"
 ACCESS_CHANGED = "arrivals.access."
+RECEIPT_PING = "arrivals.ping.receipt"
 
 # The system account exports these three requests, and nothing else, to ours.
 SERVER_JETSTREAM = "arrivals.server.jsz"

@@ -89,12 +89,7 @@ class Context:
         if attributes is not None:
             detail.attributes = fields.attributes(attributes)
 
-        variant = 0
-        if source_id is not None:
-            variant = _variant(source_id)
-        elif detail.sequence or detail.workout or detail.origin or bucket or lat is not None:
-            place = detail.lat, detail.lon
-            variant = _variant((detail.sequence or 0, detail.workout, detail.origin, place, bucket))
+        variant = _variant(source_id) if source_id else _variant_of(detail)
         if len(times) == 2:
             self.undecided[record] = times[1]
         return Observation(
@@ -166,6 +161,23 @@ def _in_own_unit(amount: float, unit: object, metric: Metric) -> float:
         message = f"{quoted(unit)} cannot be converted to {metric.unit or 'a plain number'}"
         raise Invalid("unknown_unit", "unit", message)
     return fields.number(convert(amount), "value")
+
+
+def set_apart(observation: Observation, sequence: int = 1) -> None:
+    """Give an observation with no id or sequence of its own an identity that others lack."""
+    detail = observation.detail or Detail()
+    if observation.source_id is None and not detail.sequence:
+        detail.sequence = sequence
+        observation.detail, observation.variant = detail, _variant_of(detail)
+
+
+def _variant_of(detail: Detail) -> int:
+    if detail.lat is None and not (
+        detail.sequence or detail.workout or detail.origin or detail.bucket
+    ):
+        return 0
+    place = detail.lat, detail.lon
+    return _variant((detail.sequence or 0, detail.workout, detail.origin, place, detail.bucket))
 
 
 def _variant(distinction: object) -> int:

@@ -1,11 +1,12 @@
 """What every format provides."""
 
+import io
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from mmap import MADV_DONTNEED, mmap
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -15,12 +16,38 @@ from arrivals.shared.formats.context import Context
 
 Body = bytes | mmap
 T = TypeVar("T")
+_RELEASE_BYTES = 16 * 2**20
 
 
 def release(body: Body) -> None:
     """Let the system drop the pages that were read, so a large body is never all resident."""
     if isinstance(body, mmap):
         body.madvise(MADV_DONTNEED)
+
+
+class Stream(io.RawIOBase):
+    """A body as a file, without copying it and with a position of its own."""
+
+    def __init__(self, body: Body) -> None:
+        self._body, self._at = body, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._at = max(offset + (0, self._at, len(self._body))[whence], 0)
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._body[self._at : self._at + len(buffer)]
+        buffer[: len(block)] = block
+        if (self._at + len(block)) // _RELEASE_BYTES != self._at // _RELEASE_BYTES:
+            release(self._body)
+        self._at += len(block)
+        return len(block)
 
 
 class Rejected(Struct):

@@ -23,13 +23,20 @@ _FLAT_OBJECT = re.compile(_FLAT)
 _SKIP = rb'(?:[^"{}\[\]%s]++|' + _STRING + rb'|"[^\n]*+|' + _FLAT + rb"%s){0,4000}+"
 _SKIP_ANY = re.compile(_SKIP % (b"", b""))
 _SKIP_IN_LINE = re.compile(_SKIP % (rb"\n", rb"|\n(?!\{)"))
+_NEXT_OBJECT = re.compile(rb",\s*+\{")
 _KEY = re.compile(rb"(" + _STRING + rb")\s*+:\s*+")
 _SCALAR = re.compile(_STRING + rb"|[^,\]}\n]*+")
 _LINE = re.compile(rb"[^\n]*+")
 _GAP = re.compile(rb"(?:[\s,]++|\xef\xbb\xbf)*+")
+_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[^\sa-zA-Z]|null\s*$)")
 _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
 _ANY = msgspec.json.Decoder()
 _EMPTY = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:(null)|(\{\s*\})|(\[\s*\]))\s*")
+
+
+def looks_like_json(body: Body) -> bool:
+    """As opposed to CSV, even with a title in brackets."""
+    return _JSON.match(body) is not None
 
 
 def is_empty_batch(body: Body) -> bool:
@@ -62,15 +69,22 @@ def text_at(body: Body, start: int, end: int | None = None) -> bytes:
 
 def spans(body: Body, at: int = 0, *, one_array: bool = False) -> Iterator[tuple[int, int]]:
     """Where each record starts and ends, up to the end of the body or of the array at `at`."""
-    in_array = False
+    in_array = in_lines = False
     while (at := _end(_GAP, body, at)) < len(body):
-        if body[at : at + 1] == (b"]" if in_array else b"["):
+        if body[at : at + 1] == (b"]" if in_array else b"[") and not in_lines:
             if in_array and one_array:
                 return
             in_array, at = not in_array, at + 1
             continue
         end = value_end(body, at, in_array=in_array)
+        if in_array and body[at] == ord("{") and body[end - 1] != ord("}"):
+            # It lacks a brace and ran on to the end, so the next object is the next record.
+            following = _NEXT_OBJECT.search(body, at, end)
+            end = following.start() if following else end
+        in_lines = not in_array
         yield at, end
+        if at >> 24 != end >> 24:
+            release(body)
         at = end
     if in_array:
         raise Invalid("invalid_json", None, "the body ends inside an array, so it was cut short")
@@ -113,17 +127,20 @@ def value_end(body: Body, start: int, *, in_array: bool = True) -> int:
     if body[start : start + 1] not in (b"{", b"["):
         return max(_end(_SCALAR if in_array else _LINE, body, start), start + 1)
     skip = _SKIP_ANY if in_array else _SKIP_IN_LINE
-    at, depth, released = start + 1, 1, start
+    at, depth, released, broken_at = start + 1, 1, start, None
     while depth and (at := _end(skip, body, at)) < len(body):
         if body[at] in b"[{]}":
             depth += 1 if body[at] in b"[{" else -1
             at += 1
         elif not in_array and body[at : at + 2] == b"\n{":
-            break
+            broken_at = broken_at or at
+            if not body[max(start, at - 40) : at].rstrip().endswith((b"[", b",", b":")):
+                break
+            at += 1  # an object may well follow there, if this value does close in the end
         if at - released > 16 * limits.MB:
             release(body)
             released = at
-    return at
+    return broken_at if depth and broken_at else at
 
 
 def _end(pattern: re.Pattern[bytes], body: Body, at: int) -> int:

@@ -1,6 +1,5 @@
 """The mapped format: any JSON or CSV, read through the feed's mapping."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -25,7 +24,6 @@ from arrivals.shared.formats.mapping import (
 )
 
 Record = dict[str, Any]
-_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[^\sa-zA-Z]|null\s*$)")
 _NATIVE_NAMES = {"id": "source_record_id", "sequence": "source_sequence"}
 _NUMBERS = ("value", "lat", "lon", "source_sequence")
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -44,7 +42,7 @@ class _Source:
 
 
 def _source(body: Body, mapping: Mapping, context: Context) -> _Source:
-    if _JSON.match(body):
+    if json_records.looks_like_json(body):
         empty = json_records.is_empty_batch(body)
         raw = iter(()) if empty else _json_records(body, mapping)
         return _Source(raw, _load_json, lambda each: each[0])
@@ -56,7 +54,9 @@ def _source(body: Body, mapping: Mapping, context: Context) -> _Source:
         raise Invalid("missing_field", None, message)
     context.clock.day_first = table.day_first
 
-    def text(row: list[str]) -> bytes:
+    def text(row: list[str] | str) -> bytes:
+        if isinstance(row, str):
+            return (table.separator.join(table.header) + "\n" + row).encode(errors="replace")
         cells = [cell.encode(errors="replace").decode() for cell in (*table.header, *row)]
         columns = len(table.header)
         return msgspec.json.encode(dict(zip(cells[:columns], cells[columns:], strict=False)))

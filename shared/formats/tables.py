@@ -6,12 +6,11 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 from arrivals.shared import limits
 from arrivals.shared.errors import Invalid, quoted
 from arrivals.shared.formats.context import folded
-from arrivals.shared.formats.interface import Body
+from arrivals.shared.formats.interface import Body, Stream
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_BYTES = 256 * limits.KB
@@ -32,35 +31,41 @@ _DATE = re.compile(r"\s*(\d\d?)[-/](\d\d?)[-/]\d{4}")
 csv.field_size_limit(limits.RECORD_BYTES)
 
 
-class Stream(io.RawIOBase):
-    """A body as a file, without copying it and with a position of its own."""
-
-    def __init__(self, body: Body) -> None:
-        self._body, self._at = body, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self._at = max(offset + (0, self._at, len(self._body))[whence], 0)
-        return self._at
-
-    def readinto(self, buffer: Any) -> int:
-        block = self._body[self._at : self._at + len(buffer)]
-        buffer[: len(block)] = block
-        self._at += len(block)
-        return len(block)
-
-
 def text_lines(body: Body) -> io.TextIOWrapper:
     """Bytes that are not UTF-8 become surrogates, which fail only a field that is used."""
     if body[:2] in (b"\xff\xfe", b"\xfe\xff"):
         raise Invalid("invalid_text", None, "the text is UTF-16; save it as UTF-8")
     stream = io.BufferedReader(Stream(body), 64 * limits.KB)
     return io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="")
+
+
+def split(lines: Iterator[str], separator: str) -> Iterator[list[str] | str]:
+    """Each row's cells. A line whose quote never closes comes as text, and alone."""
+    taken: list[str] = []
+    returned: list[str] = []
+
+    def source() -> Iterator[str]:
+        while line := returned.pop() if returned else next(lines, ""):
+            taken.append(line)
+            yield line
+
+    while True:
+        try:
+            for row in csv.reader(
+                source(), delimiter=separator, skipinitialspace=True, strict=True
+            ):
+                taken.clear()
+                yield row
+            return
+        except csv.Error:
+            line, *others = taken
+            returned += reversed(others)
+            taken.clear()
+        # Spaces after a closing quote are not strict CSV, but their meaning is clear.
+        clear = not others and line.count('"') % 2 == 0 and len(line) < limits.RECORD_BYTES
+        yield (
+            next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if clear else line
+        )
 
 
 @dataclass(slots=True)
@@ -77,21 +82,16 @@ class Table:
     def names(self) -> list[str]:
         return [folded(name) for name in self.header]
 
-    def reader(self, lines: Iterator[str]) -> Iterator[list[str]]:
-        below = islice(lines, self.lines_above + 1, None)
-        return csv.reader(below, delimiter=self.separator, skipinitialspace=True, strict=False)
+    def rows(self, body: Body) -> Iterator[list[str] | str]:
+        """The rows below the header as `split` gives them, without blanks or repeated headers."""
+        for row in split(islice(text_lines(body), self.lines_above + 1, None), self.separator):
+            if row != self.header and any(map(str.strip, row)):
+                yield row
 
-    def rows(self, body: Body) -> Iterator[list[str]]:
-        """The rows below the header, without blank ones or repeats of the header."""
-        try:
-            for row in self.reader(text_lines(body)):
-                if row != self.header and any(map(str.strip, row)):
-                    yield row
-        except csv.Error as error:
-            raise Invalid("invalid_csv", None, f"is not CSV: {error}") from None
-
-    def record(self, names: list[str], row: list[str]) -> dict[str, str | None]:
+    def record(self, names: list[str], row: list[str] | str) -> dict[str, str | None]:
         """A row by folded column name, with None for a cell that holds nothing."""
+        if isinstance(row, str):
+            raise Invalid("invalid_csv", None, "has a quote that is never closed, or is too long")
         if any(map(str.strip, row[len(names) :])):
             message = f"has {len(row)} cells under {len(names)} headings; is a comma unquoted?"
             raise Invalid("invalid_csv", None, message)
@@ -114,10 +114,9 @@ def sniff(body: Body, is_header: Callable[[list[str]], bool]) -> Table | None:
         ]
         if tables:
             table = max(tables, key=lambda each: len(each.header))
-            whole = lines if len(body) <= _SAMPLE_BYTES else lines[:-1]
-            _learn_habits(
-                table, {cell.strip() for row in table.reader(iter(whole)) for cell in row}
-            )
+            rows = [row for row in table.rows(body[:_SAMPLE_BYTES]) if isinstance(row, list)]
+            whole = rows if len(body) <= _SAMPLE_BYTES else rows[:-1]
+            _learn_habits(table, {cell.strip() for row in whole for cell in row})
             return table
     return None
 
@@ -146,7 +145,7 @@ def number(text: object, field: str, decimal: str | None = None) -> object:
     if decimal not in _WITH_MARK and _EITHER.fullmatch(text):
         message = f"{quoted(text)} could be thousands or a fraction; set decimal in a mapping"
         raise Invalid("ambiguous_number", field, message)
-    for mark in sorted(_WITH_MARK, key=lambda each: each != decimal):
+    for mark in [decimal] if decimal in _WITH_MARK else list(_WITH_MARK):
         if _WITH_MARK[mark].fullmatch(text) and any(map(str.isdigit, text.lower().split("e")[0])):
             return float(re.sub(rf"[^-+\deE{mark}]", "", text).replace(",", "."))
     return text

@@ -241,6 +241,8 @@ class Rewrite:
             if metric in self.feed.series:
                 series.ceiling = max(series.ceiling, self.feed.series[metric].ceiling)
             freshness.reset_newest(series, await rows.newest(self.connection, series))
+        if not self.report.rejected:
+            freshness.forget_rejections(feed)
         freshness.reconsider(feed)
         freshness.settle(feed, [])
         feed.source_event_time = await deliveries.latest_event(self.connection, feed.id)

@@ -4,7 +4,6 @@ import asyncio
 import gzip
 import hashlib
 import io
-import mmap
 import tempfile
 import zlib
 from dataclasses import dataclass
@@ -15,8 +14,8 @@ from arrivals.shared import limits
 from arrivals.shared.broker.objects import Objects
 from arrivals.shared.errors import Invalid
 from arrivals.shared.formats import Body
+from arrivals.shared.formats.containers import GZIP, mapped
 
-GZIP = b"\x1f\x8b"
 _SMALL_BYTES = limits.MB
 
 
@@ -91,5 +90,4 @@ def _mapped(file: IO[bytes], problem: Invalid | None = None) -> Opened:
     digest = hashlib.sha256()
     while block := file.read(limits.MB):
         digest.update(block)
-    body: Body = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.tell() else b""
-    return Opened(body, digest.digest(), problem)
+    return Opened(mapped(file), digest.digest(), problem)

@@ -13,7 +13,11 @@ from operator import itemgetter
 from arrivals.schemas.log import Correction, Replay, TimeRepair
 from arrivals.schemas.work import Observation
 from arrivals.shared.formats import Body, Ignored, Item, Rejected
+from arrivals.shared.formats.context import set_apart
 from arrivals.shared.reading.parts import PART_ITEMS, Layer, Part, by_record, parts
+
+# Such a record stays where it was while its neighbours move, and one may land on its time.
+_DAYLIGHT_SAVING = ("skipped_time", "ambiguous_time")
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,6 +140,9 @@ def _fill(part: Part, gaps: list[Rejected | Ignored], below: _Below, top_is_newe
             ]
             found = [each for each in others if isinstance(each, Observation)]
             accepted.update((record, each.metric) for each in found)
+            if isinstance(gap, Rejected) and gap.reason in _DAYLIGHT_SAVING:
+                for each in found:
+                    set_apart(each)
             if found and top_is_newer:
                 kept, despite = kept + len(found), gap if isinstance(gap, Rejected) else despite
             items += others if found or (others and not top_is_newer) else [gap]

@@ -62,8 +62,8 @@ class Committer:
             for each in incoming:
                 books.enter(each, accounts[each.chunk.delivery])
             for series in books.lost_newest.values():
-                newest = await rows.newest(connection, series)
-                series.newest = newest[0] if newest else None
+                freshness.reset_newest(series, await rows.newest(connection, series))
+                freshness.reconsider(books.entered[series.feed_id], [series])
             changes = books.close(plan.spans)
             written = {each.chunk.delivery for each in incoming}
             await deliveries.save(connection, map(accounts.__getitem__, written), written & known)
@@ -111,9 +111,10 @@ class _Books:
             self.edited.add((feed.name, before.metric))
             if is_deleted(after) or (after.metric, after.time) != (before.metric, before.time):
                 self.lost_newest[series.id] = series
-        if freshness.advance(feed, tally, received):
-            day.slots |= 1 << accounting.slot(received, day.day, zone)
-        elif chunk.last:
+        reached, fresh = freshness.advance(feed, tally, received, ping=chunk.note == "ping")
+        if reached and not chunk.backfill:
+            accounting.mark_advance(day, received, reached, zone)
+        if not fresh and chunk.last:
             self.contacts[feed.id].append((freshness.contact_kind(chunk, tally), received))
 
         if feed.validated_at is None or chunk.validated_at > feed.validated_at:

@@ -65,7 +65,8 @@ ON CONFLICT (feed_id, day) DO UPDATE SET
     updated = d.updated + excluded.updated, duplicate = d.duplicate + excluded.duplicate,
     rejected = d.rejected + excluded.rejected, ignored = d.ignored + excluded.ignored,
     backfilled = d.backfilled + excluded.backfilled, future = d.future + excluded.future,
-    late = d.late + excluded.late, slots = d.slots | excluded.slots
+    late = d.late + excluded.late, lag = greatest(d.lag, excluded.lag),
+    slots = d.slots | excluded.slots
 """
 
 Change = tuple[int, bool, int, datetime, datetime, datetime | None, datetime | None]
@@ -87,6 +88,10 @@ async def read(connection: Connection, name: str) -> FeedState:
     if not feeds:
         raise WrongUse(f"there is no feed named {name}; see arrivals feed list")
     return feeds[name]
+
+
+async def read_many(connection: Connection, names: Collection[str]) -> dict[str, FeedState]:
+    return await _load(connection, _READ, names)
 
 
 async def _load(connection: Connection, query: str, names: Collection[str]) -> dict[str, FeedState]:

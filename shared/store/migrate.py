@@ -14,15 +14,15 @@ CREATE TABLE IF NOT EXISTS migration (number integer PRIMARY KEY, applied_at tim
 """
 
 
-async def migrate(connection: Connection) -> None:
+async def migrate(connection: Connection, up_to: int | None = None) -> None:
     files = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
     await check_durable(connection)
     async with connection.transaction():
         await connection.execute(_PREPARE)
         applied = await connection.fetchval("SELECT coalesce(max(number), 0) FROM migration")
-        if applied > len(files):
+        if max(applied, up_to or 0) > len(files):
             raise WrongUse("the database was written by a newer release; upgrade Arrivals")
-        for number, file in enumerate(files[applied:], applied + 1):
+        for number, file in enumerate(files[applied:up_to], applied + 1):
             await connection.execute(file.read_text())
             await connection.execute("INSERT INTO migration VALUES ($1, now())", number)
         await add_metrics(connection, list(CATALOGUE.values()))

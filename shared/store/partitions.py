@@ -16,8 +16,8 @@ WHERE NOT EXISTS (
 _CREATE = """
 CREATE TABLE {name} (LIKE observation INCLUDING ALL);
 ALTER TABLE observation ATTACH PARTITION {name} FOR VALUES FROM ('{starts}') TO ('{ends}');
-INSERT INTO partition VALUES ('{starts}', '{ends}', '{name}');
 """
+_ADD = "INSERT INTO partition VALUES ($1, $2, $3)"
 
 
 def bounds(
@@ -52,4 +52,13 @@ class Partitions:
                     existing = [row["starts"] for row in rows]
                     name, starts, ends = bounds(instant(day * DAY), existing, now=now)
                     await connection.execute(_CREATE.format(name=name, starts=starts, ends=ends))
+                    await connection.execute(_ADD, starts, ends, name)
         self._days |= days
+
+
+async def recreate(connection: Connection) -> None:
+    """Make the partitions that a restored `partition` table lists."""
+    for row in await connection.fetch(
+        "SELECT starts, ends, quote_ident(name) AS name FROM partition"
+    ):
+        await connection.execute(_CREATE.format(**row))

@@ -1,9 +1,14 @@
 """A service's pool, with the database migrated and watched."""
 
+import asyncio
+from contextlib import suppress
+
 from arrivals.shared import home
+from arrivals.shared.outages import OUTAGES
 from arrivals.shared.runtime import Runtime
 from arrivals.shared.store import database
 from arrivals.shared.store.database import Pool
+from arrivals.shared.store.leases import Lease
 from arrivals.shared.store.migrate import migrate
 
 
@@ -26,3 +31,21 @@ async def open_pool(runtime: Runtime, size: int, settings: dict[str, str] | None
     runtime.problems["database"] = "starting"
     runtime.every("database", 2, check)
     return pool
+
+
+def hold_lease(runtime: Runtime, pool: Pool, name: str) -> Lease:
+    """A lease that is sought and renewed in the background, and given up on a clean stop."""
+    lease = Lease(name)
+
+    async def renew() -> None:
+        async with pool.acquire() as connection:
+            await lease.renew(connection)
+
+    async def release() -> None:
+        with suppress(*OUTAGES):
+            async with asyncio.timeout(1), pool.acquire() as connection:
+                await lease.release(connection)
+
+    runtime.every(f"{name} lease", lease.seconds / 3, renew)
+    runtime.stack.push_async_callback(release)
+    return lease

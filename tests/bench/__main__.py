@@ -4,7 +4,7 @@ from importlib import import_module
 
 import click
 
-BENCHMARKS = ["ingest", "replay"]
+BENCHMARKS = ["ingest", "replay", "learning", "watchdog", "archive"]
 
 
 @click.command(help=__doc__)

@@ -30,7 +30,7 @@ def test_a_zone_repairs_dead_letters_and_another_moves_the_rows(feed):
     feed.do("feed set", "--zone", "Europe/Berlin")
     assert feed.rows() == []
     assert effect(feed.do("replay", "--dead-letters")) == [12, 0, 0, 0]
-    assert feed.letters() == []
+    assert (feed.letters(), feed.status()["cause"]) == ([], "nothing_received")
     before = feed.rows()
     assert before[2]["event_time_utc"] == "2025-06-01T00:00:00Z"
     assert before[0]["received_at"] == letter["received_at"]
@@ -150,9 +150,18 @@ def test_repairs_resolve_or_report_daylight_saving_hours(site):
     offsets = ["2024-10-27T02:30:00+02:00", "2024-10-27T02:30:00+01:00"]
     feed.send([sample(each, 5) for each in offsets], Arrivals_Batch="b")
     report = feed.do("repair-time", "--batch", "b", "--zone", "Europe/Berlin")
-    assert (effect(report), report["kept"]) == ([0, 1, 0, 0], 2)
+    assert (effect(report), report["kept"]) == ([0, 3, 0, 0], 2)
     assert len(feed.rows()) == 5
     site.run("repair-time", feed.feed, "--batch", "b", "--zone", "Asia/Tokyo", status=1)
+
+
+def test_a_neighbour_that_moves_onto_a_kept_row_is_not_merged_with_it(site):
+    feed = site.add_feed("--zone", "UTC")
+    for hours in ((0, 1, 2), (3, 4, 5)):
+        feed.send([sample(f"2026-03-29T0{hour}:30:00", hour) for hour in hours])
+    feed.do("feed set", "--zone", "Europe/Berlin")
+    assert (feed.do("replay")["withdrawn"], feed.do("rebuild")["changed"]) == (0, 0)
+    assert sorted(feed.values()) == [0, 1, 2, 3, 4, 5]
 
 
 def test_undo_brings_back_what_was_replaced(feed):

@@ -107,3 +107,19 @@ def test_unclear_csv_is_reported(text, reason):
 def test_a_faulty_mapping_is_refused_with_the_cause(text, complaint):
     with pytest.raises(WrongUse, match=complaint):
         parse_mapping(text)
+
+
+def test_a_quote_that_never_closes_takes_no_other_row_with_it():
+    part = mapped('Date Time,kg,note\n2025-06-11,1,"oops\n2025-06-12,"2" ,\n2025-06-13,3,\n')
+    assert (values(part), reasons(part)) == ([2, 3], [(0, "invalid_csv", None)])
+
+
+def test_records_may_begin_their_lines_inside_an_envelope():
+    rows = ",\n".join(f'{{"Date Time": "{T[:18]}{n}Z", "kg": {n}}}' for n in range(3))
+    part = mapped(f'{{"rows": [\n{rows}\n]}}', 'records = "rows"\n' + WEIGHT)
+    assert (values(part), reasons(part)) == ([0, 1, 2], [])
+
+
+def test_a_given_decimal_mark_is_the_only_one():
+    part = mapped("Date Time;kg\n2025-06-12;1,5\n2025-06-13;1,500", 'decimal = "."\n' + WEIGHT)
+    assert (values(part), reasons(part)) == ([1500], [(0, "invalid_value", "kg")])

@@ -80,6 +80,10 @@ def test_cut_off_input_keeps_the_whole_records():
     first, second, third = map(json.dumps, samples(3))
     part = read(f"{first}\n{second[:20]}\n{third}")
     assert (values(part), reasons(part)) == ([0, 2], [(1, "invalid_json", None)])
+    part = read(f"{first}\n[INFO\n{second}\n{first[:-1]},\n{third}\n{first[:9]}")
+    assert (values(part), [each.record for each in part.rejected]) == ([0, 1, 2], [1, 3, 5])
+    part = read(f"[{first},{second[:-1]},{third}]")
+    assert (values(part), reasons(part)) == ([0, 2], [(1, "invalid_json", None)])
     part = read(f"[{first},{second}")
     assert (values(part), reasons(part)) == ([0, 1], [(2, "invalid_json", None)])
 
@@ -157,6 +161,9 @@ def test_a_parser_that_never_returns_is_stopped(monkeypatch):
         '{"header":"Bearer SECRET","value":61}',
         '{"inner":"{\\"secret\\": \\"SECRET\\"}","value":61}',
         '{"note":"arv_SECRET","value":61}',
+        "Authorization: Token SECRET\n61",
+        '[{"name": "Authorization", "value": "Token SECRET"}, 61]',
+        "Export\ntime;api_token;value\n1;SECRET;61",
         "value=61&access_token=SECRET",
     ],
 )

@@ -17,7 +17,7 @@ from arrivals.services.cli.local.children import Child
 from arrivals.services.cli.local.postgres import postgres
 from arrivals.shared.broker import connection, streams
 from arrivals.shared.errors import WrongUse
-from arrivals.shared.home import Instance, read_instance
+from arrivals.shared.home import Instance, new_key, read_instance
 from arrivals.shared.logs import log
 from arrivals.shared.store import database
 from arrivals.shared.store.migrate import migrate
@@ -81,6 +81,7 @@ def planned(settings: Settings, nats_port: int | None = None) -> Instance:
     if instance is None and (settings.home / "postgres" / "data").exists():
         raise WrongUse(f"{settings.home} has data but no instance.json, which holds its passwords")
     instance = instance or Instance(secrets.token_hex(24), secrets.token_hex(24), 0, 0)
+    instance.keys = instance.keys or [new_key()]
     taken = [port, board_port]
     if nats_port:
         instance.nats_port = nats_port

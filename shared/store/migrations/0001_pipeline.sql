@@ -165,6 +165,7 @@ CREATE TABLE feed_day (
     backfilled bigint NOT NULL,
     future bigint NOT NULL,
     late bigint NOT NULL,
+    lag integer NOT NULL,
     slots bit(300) NOT NULL,
     PRIMARY KEY (feed_id, day)
 ) WITH (fillfactor = 70);

@@ -1,0 +1,1 @@
+"""Audit archives, and take our own backups, on schedule."""

@@ -1,0 +1,54 @@
+"""arrivals audit and arrivals daily."""
+
+from datetime import timedelta
+
+import click
+
+from arrivals.services.cli.command import Invocation, invoked, table
+from arrivals.services.cli.corrections import matching
+from arrivals.shared.accounting import Day
+from arrivals.shared.store import feeds, status, watching
+from arrivals.shared.timestamps import utc_now
+from arrivals.shared.watching import audits
+
+_COUNTS = ("new", "updated", "duplicate", "rejected", "ignored", "deliveries")
+
+
+@click.command()
+@click.argument("pattern", metavar="[FEED]", required=False)
+@invoked
+async def audit(invocation: Invocation, pattern: str | None) -> int:
+    """Run every audit now, without alerting. Exits 1 if there is something to look into."""
+    connection, log, now = await invocation.database(), await invocation.log(), utc_now()
+    names = list(await status.feed_ids(connection))
+    checks = tuple(each for each in audits.WEEKLY + audits.DAILY if not pattern or each != "log")
+    chosen = matching(pattern, names) if pattern else names
+    found = [each async for each in audits.audit(connection, log, checks, chosen, now=now)]
+    found += [] if pattern else await audits.storage(log, now=now)
+    keys = ("kind", "feed", "cause", "summary", "evidence", "next_command")
+    invocation.report(
+        [{key: getattr(each, key) for key in keys} for each in found],
+        "\n".join(f"{e.summary}\n  {e.evidence}\n  Next: {e.next_command}" for e in found)
+        or "Nothing to look into.",
+    )
+    return int(any(each.cause != "explained" for each in found))
+
+
+@click.command()
+@click.argument("name", metavar="FEED")
+@click.option("--days", "count", type=click.IntRange(1, 3660), default=14, show_default=True)
+@invoked
+async def daily(invocation: Invocation, name: str, count: int) -> None:
+    """Show a feed's counts for each of its local days of receipt."""
+    connection = await invocation.database()
+    feed = await feeds.read(connection, name)
+    first = utc_now().astimezone(feed.schedule.zone).date() - timedelta(days=count - 1)
+    known = {
+        each.day: each for each in (await watching.days(connection, [feed.id], first))[feed.id]
+    }
+    found = [
+        {"day": day} | {key: getattr(known.get(day) or Day(feed.id, day), key) for key in _COUNTS}
+        for day in (first + timedelta(days=n) for n in range(count))
+    ]
+    headings = [key.upper() for key in found[0]]
+    invocation.report(found, table(headings, (list(each.values()) for each in found)))

@@ -1,0 +1,101 @@
+"""The watchdog's scheduled work: learning cadences, audits and the daily digest."""
+
+import asyncio
+from collections import Counter
+from datetime import datetime
+from statistics import median
+
+import msgspec
+
+from arrivals.schemas.settings import Settings
+from arrivals.shared.broker.log import Log
+from arrivals.shared.incidents import AUDIT, Alert, Incident, Route
+from arrivals.shared.store import feeds, incidents, leases, letters, status, watching
+from arrivals.shared.store.database import Connection
+from arrivals.shared.store.leases import Lease
+from arrivals.shared.store.status import Status
+from arrivals.shared.timestamps import zone_or_utc
+from arrivals.shared.watching import audits, learning
+
+_LEARNED_AT_ONCE = 200
+_MOST_LINES = 15
+
+
+async def learn(connection: Connection, lease: Lease, *, now: datetime) -> None:
+    for feed_id, name, zone_name in await watching.to_learn(connection, _LEARNED_AT_ONCE, now=now):
+        zone = zone_or_utc(zone_name)
+        days = (await watching.days(connection, [feed_id], (now - learning.LOOK_BACK).date()))[
+            feed_id
+        ]
+        times = learning.arrivals([(each.day, each.slots) for each in days], zone)
+        lag = median([each.lag for each in days if each.slots] or [0])
+        watch = learning.learn(times, lag, zone, now=now)
+        async with lease.fenced(connection):
+            learned = msgspec.json.encode(watch).decode() if watch else None
+            await watching.set_learned(connection, feed_id, learned, now=now)
+            await feeds.reschedule(connection, [name])
+        await asyncio.sleep(0)
+
+
+def digest(statuses: list[Status], yesterday: dict[str, int], open_now: list[Incident]) -> Alert:
+    states = Counter(each.state for each in statuses)
+    new = sum(yesterday.get(each.feed, 0) for each in statuses)
+    lines = [
+        ", ".join(f"{count:,} {state}" for state, count in sorted(states.items())) or "No feeds"
+    ]
+    lines += [f"Open: {each.summary}" for each in open_now[:_MOST_LINES]]
+    fewest_first = sorted(statuses, key=lambda each: yesterday.get(each.feed, 0))
+    lines += [
+        f"{each.feed}: {yesterday.get(each.feed, 0):,} new, {each.state}"
+        for each in fewest_first[:_MOST_LINES]
+    ]
+    title = f"Arrivals: {new:,} new records yesterday, {len(open_now):,} open incidents"
+    return Alert(None, "info", title, "\n".join(lines))
+
+
+async def _digests(connection: Connection, *, now: datetime) -> list[tuple[Route, Alert]]:
+    yesterday = await status.new_yesterday(connection, now=now)
+    return [
+        (
+            route,
+            digest(
+                await status.statuses(connection, route.scope, now=now),
+                yesterday,
+                await incidents.listed(connection, route.scope),
+            ),
+        )
+        for route in await incidents.routes(connection)
+        if route.kind == "alert"
+    ]
+
+
+async def do_due(
+    connection: Connection, log: Log, lease: Lease, settings: Settings, *, now: datetime
+) -> None:
+    fence = lease.fence
+    found = await audits.storage(log, now=now)
+    if changes := await incidents.decide(connection, [audits.STORAGE], found, now=now):
+        async with lease.fenced(connection, fence):
+            await incidents.record(connection, changes, now=now)
+    await learn(connection, lease, now=now)
+    for job, cron, checks in (
+        ("daily audit", settings.daily_audit, audits.DAILY),
+        ("weekly audit", settings.weekly_audit, audits.WEEKLY),
+    ):
+        if await leases.is_due(connection, job, cron, now=now):
+            names = list(await status.feed_ids(connection))
+            found = [each async for each in audits.audit(connection, log, checks, names, now=now)]
+            found = [each for each in found if each.cause != "explained"]
+            async with lease.fenced(connection, fence):
+                kinds = [AUDIT + check for check in checks]
+                changes = await incidents.decide(connection, kinds, found, now=now)
+                await incidents.record(connection, changes, now=now)
+                await letters.expire(connection, now=now)
+                await leases.ran(connection, job, now=now)
+    if settings.digest != "off" and await leases.is_due(
+        connection, "digest", settings.digest, now=now
+    ):
+        digests = await _digests(connection, now=now)
+        async with lease.fenced(connection, fence):
+            await incidents.queue(connection, digests)
+            await leases.ran(connection, "digest", now=now)

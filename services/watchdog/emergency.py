@@ -1,0 +1,88 @@
+"""Saying that PostgreSQL is unreachable, which is the one alert that cannot go through it."""
+
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+from nats.aio.client import Client
+
+from arrivals.services.watchdog.sweep import outage
+from arrivals.shared import alerting
+from arrivals.shared.broker.access import Access
+from arrivals.shared.incidents import Route, Transitions, alarm, by_scope, routed
+from arrivals.shared.logs import log
+from arrivals.shared.outages import OUTAGES
+from arrivals.shared.sealing import Sealer
+from arrivals.shared.store import database, incidents
+from arrivals.shared.store.database import Connection
+
+_KEY = "outage.database"
+# If the copy that spoke up dies before it gets through, another takes over after this long.
+_CLAIM = timedelta(minutes=1)
+
+
+class Claim(Struct, frozen=True, tag="outage_claim.1"):
+    holder: str
+    since: datetime
+    at: datetime
+    told: tuple[int, ...] = ()
+
+
+class Emergency:
+    """With no lease to be had, copies agree through the broker on which of them speaks."""
+
+    def __init__(self, url: str, sealer: Sealer, client: Callable[[], Client | None]) -> None:
+        self._url, self._sealer, self._client = url, sealer, client
+        self._name = uuid.uuid4().hex
+        self._claim: Claim | None = None
+        self._checked_broker = False
+        self.routes: list[Route] = []
+
+    async def speak_up(self, since: datetime, *, now: datetime) -> None:
+        """Call while sweeps keep failing."""
+        with suppress(*OUTAGES):
+            async with database.connect(self._url):
+                return
+        claim = await self._update(
+            lambda held: (
+                held
+                if held and held.holder != self._name and now - held.at < _CLAIM
+                else Claim(
+                    self._name, held.since if held else since, now, held.told if held else ()
+                )
+            )
+        )
+        if claim is None or claim.holder != self._name:
+            return
+        with suppress(*OUTAGES):
+            if not self.routes and (client := self._client()):
+                self.routes = await alerting.mirrored(client)
+        for route in routed(by_scope(self.routes), None):
+            if route.id not in claim.told:
+                alert = alarm(outage("database", claim.since), None)
+                if await alerting.send(self._sealer.open(route.sealed), alert):
+                    log.info("alert_sent", route=route.id)
+                    claim = Claim(self._name, claim.since, now, (*claim.told, route.id))
+                    await self._update(lambda _, told=claim: told)  # type: ignore[misc]
+
+    async def _update(self, change: Callable[[Claim | None], Claim | None]) -> Claim | None:
+        with suppress(*OUTAGES):
+            if client := self._client():
+                await Access(client).update(_KEY, Claim, change)
+                self._claim = await Access(client).read(_KEY, Claim)
+                return self._claim
+        self._claim = change(self._claim)
+        return self._claim
+
+    async def stand_down(self, connection: Connection, *, now: datetime) -> None:
+        """Store the outage as an open incident. The next sweep closes it and sends the recovery."""
+        if not self._checked_broker and (client := self._client()):
+            self._claim = self._claim or await Access(client).read(_KEY, Claim)
+            self._checked_broker = True
+        if self._claim:
+            async with connection.transaction():
+                changes = Transitions(opened=[outage("database", self._claim.since)])
+                await incidents.record(connection, changes, now=now, already_told=self._claim.told)
+            await self._update(lambda _: None)

@@ -1,0 +1,1 @@
+"""Judging recurring exports by their content."""

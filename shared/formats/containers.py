@@ -1,0 +1,106 @@
+"""Looking inside gzip and zip. Members go to temporary files, so memory does not depend on them."""
+
+import gzip
+import io
+import lzma
+import mmap
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import IO
+
+from arrivals.shared import limits
+from arrivals.shared.errors import Invalid
+from arrivals.shared.formats.interface import Body, Stream
+
+GZIP = b"\x1f\x8b"
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_DAMAGED = (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError, OSError)
+_MOST_LEVELS = 3
+
+
+def mapped(file: IO[bytes]) -> Body:
+    """The file's content. It stays readable after the file is closed."""
+    size = file.seek(0, io.SEEK_END)
+    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else b""
+
+
+def is_packed(body: Body) -> bool:
+    return body[:2] == GZIP or body[:4] in _ZIP
+
+
+@dataclass(slots=True)
+class Unpacker:
+    """The limits hold for everything that one unpacker expands, at any depth."""
+
+    bytes_left: int = limits.EXPANDED_BYTES
+    members_left: int = limits.MEMBERS
+
+    def files(self, body: Body, name: str = "", level: int = 0) -> Iterator[tuple[str, Body]]:
+        """Each plain file in order of name, or the body itself if it is not packed."""
+        if not is_packed(body):
+            yield name, body
+            return
+        if level == _MOST_LEVELS:
+            raise Invalid("too_deep", None, f"archives are nested more than {_MOST_LEVELS} deep")
+        if body[:2] == GZIP:
+            inner = self._expand(gzip.GzipFile(fileobj=Stream(body)), "gzip")
+            yield from self.files(inner, name.removesuffix(".gz"), level + 1)
+            return
+        archive = self.open_zip(body)
+        for member in self.members(archive):
+            yield from self.files(self.extract(archive, member), member.filename, level + 1)
+
+    def open_zip(self, body: Body) -> zipfile.ZipFile:
+        try:
+            return zipfile.ZipFile(Stream(body))
+        except (*_DAMAGED, NotImplementedError, ValueError):
+            raise Invalid("invalid_zip", None, "the zip is damaged or cut short") from None
+
+    def members(self, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+        found = [
+            each
+            for each in archive.infolist()
+            if not each.is_dir()
+            and not any(p.startswith((".", "__MACOSX")) for p in PurePosixPath(each.filename).parts)
+        ]
+        self.members_left -= len(found)
+        if self.members_left < 0:
+            raise Invalid("too_large", None, f"holds more than {limits.MEMBERS:,} files")
+        if sum(each.file_size for each in found) > self.bytes_left:
+            raise _too_large()
+        return sorted(found, key=lambda each: each.filename)
+
+    def extract(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Body:
+        try:
+            return self._expand(archive.open(member), "zip")
+        except (*_DAMAGED, RuntimeError):
+            message = "a file in the zip is damaged, has a password, or uses an unusual compression"
+            raise Invalid("invalid_zip", None, message) from None
+
+    def _expand(self, source: IO[bytes] | gzip.GzipFile, kind: str) -> Body:
+        with tempfile.TemporaryFile() as plain:
+            while True:
+                try:
+                    block = source.read(limits.MB)
+                except _DAMAGED:
+                    raise Invalid(
+                        f"invalid_{kind}", None, f"the {kind} is damaged or cut short"
+                    ) from None
+                self.bytes_left -= len(block)
+                if self.bytes_left < 0:
+                    raise _too_large()
+                if len(block) < limits.MB and plain.tell() == 0:
+                    return block
+                if not block:
+                    return mapped(plain)
+                plain.write(block)
+
+
+def _too_large() -> Invalid:
+    return Invalid(
+        "too_large", None, f"expands to more than {limits.EXPANDED_BYTES // limits.GB} GB"
+    )

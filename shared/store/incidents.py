@@ -1,0 +1,186 @@
+"""Incidents, and the outbox of alerts that commits with them."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+
+from msgspec.structs import astuple
+
+from arrivals.shared import incidents
+from arrivals.shared.incidents import Alert, Finding, Incident, Route, Transitions
+from arrivals.shared.store.database import Connection
+
+_OPEN = """
+SELECT * FROM incident
+WHERE closed_at IS NULL AND kind = ANY($1) AND ($2::text[] IS NULL OR subject = ANY($2))
+"""
+_ADD = """
+INSERT INTO incident (kind, subject, feed, cause, summary, evidence, next_command, since,
+    alerted_at)
+SELECT *, $9 FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[],
+    $7::text[], $8::timestamptz[])
+ON CONFLICT DO NOTHING
+RETURNING kind, subject, id
+"""
+_REVISE = """
+UPDATE incident SET cause = $2, summary = $3, evidence = $4, next_command = $5,
+    alerted_at = coalesce($6, alerted_at)
+WHERE id = $1
+"""
+_CLOSE = "UPDATE incident SET closed_at = $2 WHERE id = ANY($1) AND closed_at IS NULL RETURNING id"
+_QUEUE = """
+INSERT INTO alert (route_id, feed, level, title, body)
+SELECT * FROM unnest($1::int[], $2::text[], $3::text[], $4::text[], $5::text[])
+"""
+_LIST = """
+SELECT * FROM incident
+WHERE ($1 OR closed_at IS NULL) AND ($2::text IS NULL OR feed = $2 OR starts_with(feed, $2 || '.'))
+ORDER BY id DESC LIMIT $3
+"""
+_SNOOZE = "UPDATE incident SET snoozed_until = $2 WHERE id = $1 AND closed_at IS NULL RETURNING id"
+_LAST_OUTAGE_END = """
+SELECT max(closed_at) FROM incident
+WHERE feed IS NULL AND kind = $1 AND subject IN ('broker', 'receipt')
+"""
+_ROUTES = "SELECT id, kind, scope, shown, sealed FROM route ORDER BY id"
+_ADD_ROUTE = "INSERT INTO route (kind, scope, shown, sealed) VALUES ($1, $2, $3, $4) RETURNING id"
+_REMOVE_ROUTE = "DELETE FROM route WHERE id = $1 RETURNING id"
+# A route's alerts go in order, so that a recovery never overtakes its alarm.
+_NEXT_ALERTS = """
+SELECT r.id AS route_id, a.* FROM route r, LATERAL (
+    SELECT id, feed, level, title, body, attempts, not_before FROM alert
+    WHERE route_id = r.id ORDER BY id LIMIT 1
+) a
+WHERE (a.not_before IS NULL OR a.not_before <= $1) AND ($2::int IS NULL OR r.id = $2)
+"""
+_SENT = "DELETE FROM alert WHERE id = $1"
+_POSTPONE = "UPDATE alert SET attempts = attempts + 1, not_before = $2 WHERE id = $1"
+_UNSENT = "SELECT route_id, count(*), max(attempts) FROM alert GROUP BY route_id"
+_FEED_PINGS_DUE = """
+SELECT r.id, f.fresh_at FROM route r JOIN feed f ON f.name = r.scope
+WHERE r.kind = 'ping' AND f.fresh_at > coalesce(r.pinged_for, '-infinity')
+    AND $1 <= f.stale_at IS NOT FALSE
+"""
+_PINGED = "UPDATE route SET pinged_for = $2 WHERE id = $1"
+
+
+async def decide(
+    connection: Connection,
+    kinds: Collection[str],
+    findings: Iterable[Finding],
+    *,
+    now: datetime,
+    subjects: Collection[str] | None = None,
+) -> Transitions:
+    """`findings` must be all there are of these kinds, and of these subjects if any are named."""
+    rows = await connection.fetch(_OPEN, list(kinds), subjects and list(subjects))
+    return incidents.transitions((Incident(*row) for row in rows), findings, now=now)
+
+
+async def record(
+    connection: Connection,
+    changes: Transitions,
+    *,
+    now: datetime,
+    already_told: Collection[int] = (),
+) -> None:
+    """Store transitions and their alerts. The caller holds the transaction."""
+    alerts = []
+    if changes.opened:
+        columns = zip(*(astuple(each)[:-1] for each in changes.opened), strict=True)
+        ids = {(row[0], row[1]): row[2] for row in await connection.fetch(_ADD, *columns, now)}
+        alerts += [
+            incidents.alarm(each, ids[each.kind, each.subject])
+            for each in changes.opened
+            if (each.kind, each.subject) in ids
+        ]
+    revisions = [
+        (incident.id, finding.cause, finding.summary, finding.evidence, finding.next_command, at)
+        for pairs, at in ((changes.revised, None), (changes.reminded, now))
+        for incident, finding in pairs
+    ]
+    if revisions:
+        await connection.executemany(_REVISE, revisions)
+    alerts += [incidents.alarm(f, each.id, reminder=True) for each, f in changes.reminded]
+    if changes.closed:
+        rows = await connection.fetch(_CLOSE, [each.id for each in changes.closed], now)
+        closed = {row[0] for row in rows}
+        alerts += [
+            incidents.recovery(each, now=now) for each in changes.closed if each.id in closed
+        ]
+    if alerts:
+        scopes = incidents.by_scope(await routes(connection))
+        pairs = [(route, each) for each in alerts for route in incidents.routed(scopes, each.feed)]
+        await queue(connection, [pair for pair in pairs if pair[0].id not in already_told])
+
+
+async def report(
+    connection: Connection, kind: str, subject: str, finding: Finding | None, *, now: datetime
+) -> None:
+    """Open, keep or close one subject's incident. The caller holds the transaction."""
+    found = [finding] if finding else []
+    changes = await decide(connection, [kind], found, now=now, subjects=[subject])
+    await record(connection, changes, now=now)
+
+
+async def queue(connection: Connection, alerts: list[tuple[Route, Alert]]) -> None:
+    if alerts:
+        rows = [(route.id, *astuple(alert)) for route, alert in alerts]
+        await connection.execute(_QUEUE, *zip(*rows, strict=True))
+
+
+async def listed(
+    connection: Connection, name: str | None, *, closed_too: bool = False, limit: int | None = None
+) -> list[Incident]:
+    return [Incident(*row) for row in await connection.fetch(_LIST, closed_too, name, limit)]
+
+
+async def snooze(connection: Connection, incident: int, until: datetime) -> bool:
+    return await connection.fetchval(_SNOOZE, incident, until) is not None
+
+
+async def last_outage_end(connection: Connection, kind: str) -> datetime | None:
+    return await connection.fetchval(_LAST_OUTAGE_END, kind)  # type: ignore[no-any-return]
+
+
+async def routes(connection: Connection) -> list[Route]:
+    return [Route(*row) for row in await connection.fetch(_ROUTES)]
+
+
+async def add_route(
+    connection: Connection, kind: str, scope: str | None, shown: str, sealed: str
+) -> int:
+    return int(await connection.fetchval(_ADD_ROUTE, kind, scope, shown, sealed))
+
+
+async def remove_route(connection: Connection, route: int) -> bool:
+    return await connection.fetchval(_REMOVE_ROUTE, route) is not None
+
+
+async def next_alerts(
+    connection: Connection, route: int | None, *, now: datetime
+) -> dict[int, tuple[int, int, Alert]]:
+    """By route, the id and failed attempts of the alert that is due next."""
+    return {
+        row["route_id"]: (row["id"], row["attempts"], Alert(*row[2:6]))
+        for row in await connection.fetch(_NEXT_ALERTS, now, route)
+    }
+
+
+async def settle_alert(connection: Connection, alert: int, retry_at: datetime | None) -> None:
+    if retry_at:
+        await connection.execute(_POSTPONE, alert, retry_at)
+    else:
+        await connection.execute(_SENT, alert)
+
+
+async def unsent(connection: Connection) -> dict[int, tuple[int, int]]:
+    """By route, the alerts that wait and the failed attempts at the first."""
+    return {row[0]: (row[1], row[2]) for row in await connection.fetch(_UNSENT)}
+
+
+async def feed_pings_due(connection: Connection, *, now: datetime) -> dict[int, datetime]:
+    return {row[0]: row[1] for row in await connection.fetch(_FEED_PINGS_DUE, now)}
+
+
+async def pinged(connection: Connection, route: int, fresh_at: datetime) -> None:
+    await connection.execute(_PINGED, route, fresh_at)

@@ -1,0 +1,129 @@
+"""Reading the daily counters, and the few scans of recent rows that audits need."""
+
+from collections.abc import Collection
+from datetime import date, datetime
+
+from asyncpg import Record
+
+from arrivals.shared.accounting import Day
+from arrivals.shared.names import delivery_id
+from arrivals.shared.store.database import Connection
+from arrivals.shared.timestamps import micros
+
+_DAYS = "SELECT * FROM feed_day WHERE feed_id = ANY($1) AND day >= $2 ORDER BY feed_id, day"
+_TO_LEARN = """
+SELECT id, name, zone FROM feed
+WHERE NOT watch::jsonb ? 'cadence' AND created_at < $1::timestamptz - interval '7 days'
+    AND coalesce(learned_at, '-infinity') < $1 - CASE
+        WHEN learned IS NULL THEN interval '1 hour' ELSE interval '1 day' END
+    AND (learned IS NULL OR $1 <= late_at)
+ORDER BY learned_at NULLS FIRST LIMIT $2
+"""
+_LEARNED = "UPDATE feed SET learned = coalesce($2, learned), learned_at = $3 WHERE id = $1"
+_SHARED_TIMES = """
+SELECT count(*) FILTER (WHERE NOT explained), count(*) FILTER (WHERE explained),
+    min(event_time) FILTER (WHERE NOT explained)
+FROM (
+    SELECT event_time, count(DISTINCT (coalesce(o.sequence, 0), o.origin, o.bucket)) = count(*)
+        AS explained
+    FROM (
+        SELECT series_id, event_time FROM observation
+        WHERE series_id = ANY($1) AND event_time BETWEEN $2 AND $3 AND deleted IS NULL
+        GROUP BY series_id, event_time HAVING count(*) > 1
+    ) shared JOIN observation o USING (series_id, event_time)
+    WHERE o.deleted IS NULL GROUP BY series_id, event_time
+) groups
+"""
+_GAPS = """
+SELECT covered_to, event_time FROM (
+    SELECT event_time, max(coalesce(end_time, event_time))
+        OVER (ORDER BY event_time ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS covered_to
+    FROM observation
+    WHERE series_id = ANY($1) AND event_time BETWEEN $2 AND $3 AND deleted IS NULL
+) steps
+WHERE event_time - covered_to > $4 * interval '1 second' ORDER BY event_time LIMIT 1000
+"""
+_TIME_ERRORS = """
+SELECT extract(epoch FROM last_event - receipt(id))::float8 FROM delivery
+WHERE feed_id = $1 AND id >= $2 AND new > 0 AND NOT backfill ORDER BY id DESC LIMIT 100
+"""
+_EXPIRING = """
+SELECT f.name, sum(l.count), min(l.expires_at) FROM dead_letter l JOIN feed f ON f.id = l.feed_id
+WHERE NOT l.dismissed AND l.expires_at BETWEEN $1 AND $2 GROUP BY f.name
+"""
+# A retry of a request that did store something declares the same items, and is no shortfall.
+_SHORTFALLS = """
+SELECT f.name, d.declared, receipt(d.id), encode(d.id, 'hex'), d.duplicate, d.rejected,
+    $1::timestamptz <@ f.pauses
+FROM feed f JOIN delivery d ON d.id = f.shortfall
+WHERE NOT d.undone AND d.new + d.updated = 0 AND NOT EXISTS (
+    SELECT FROM (
+        SELECT * FROM delivery WHERE feed_id = f.id AND id < d.id ORDER BY id DESC LIMIT 20
+    ) earlier
+    WHERE earlier.sha256 = d.sha256 AND earlier.new + earlier.updated > 0
+        AND receipt(earlier.id) > receipt(d.id) - interval '1 hour')
+"""
+_REFUSED = "UPDATE feed SET refused_at = greatest(refused_at, $2) WHERE name = $1"
+_POSITIONS = "SELECT count(DISTINCT position) FROM delivery WHERE position BETWEEN $1 AND $2"
+_LATEST = "SELECT position, id FROM delivery ORDER BY id DESC LIMIT $1"
+
+
+async def days(
+    connection: Connection, feed_ids: Collection[int], since: date
+) -> dict[int, list[Day]]:
+    found: dict[int, list[Day]] = {feed_id: [] for feed_id in feed_ids}
+    for row in await connection.fetch(_DAYS, list(feed_ids), since):
+        found[row[0]].append(Day(*row[:-1], row[-1].to_int()))  # type: ignore[call-arg]
+    return found
+
+
+async def to_learn(connection: Connection, limit: int, *, now: datetime) -> list[Record]:
+    """Feeds with no cadence of their own. An overdue one keeps what it has learned."""
+    return await connection.fetch(_TO_LEARN, now, limit)
+
+
+async def set_learned(
+    connection: Connection, feed_id: int, learned: str | None, *, now: datetime
+) -> None:
+    await connection.execute(_LEARNED, feed_id, learned, now)
+
+
+async def shared_times(
+    connection: Connection, series: list[int], since: datetime, until: datetime
+) -> tuple[int, int, datetime | None]:
+    """Groups with one metric and time: unexplained, explained, and the first unexplained."""
+    row = await connection.fetchrow(_SHARED_TIMES, series, since, until)
+    assert row is not None
+    return row[0], row[1], row[2]
+
+
+async def gaps(
+    connection: Connection, series: list[int], since: datetime, until: datetime, seconds: float
+) -> list[tuple[datetime, datetime]]:
+    return [(r[0], r[1]) for r in await connection.fetch(_GAPS, series, since, until, seconds)]
+
+
+async def time_errors(connection: Connection, feed_id: int, since: datetime) -> list[float]:
+    """For recent deliveries, seconds from their receipt to their newest event time."""
+    rows = await connection.fetch(_TIME_ERRORS, feed_id, delivery_id(micros(since), bytes(8)))
+    return [row[0] for row in rows if row[0] is not None]
+
+
+async def expiring_letters(connection: Connection, now: datetime, by: datetime) -> list[Record]:
+    return await connection.fetch(_EXPIRING, now, by)
+
+
+async def shortfalls(connection: Connection, *, now: datetime) -> list[Record]:
+    return await connection.fetch(_SHORTFALLS, now)
+
+
+async def note_refusal(connection: Connection, feed: str, at: datetime) -> None:
+    await connection.execute(_REFUSED, feed, at)
+
+
+async def log_positions(connection: Connection, first: int, last: int) -> int:
+    return int(await connection.fetchval(_POSITIONS, first, last))
+
+
+async def latest_deliveries(connection: Connection, limit: int) -> list[tuple[int, bytes]]:
+    return [(row[0], row[1]) for row in await connection.fetch(_LATEST, limit)]

@@ -1,0 +1,1 @@
+"""Judging feeds: causes, audits and learned cadences."""
