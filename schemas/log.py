@@ -10,15 +10,20 @@ from msgspec import Struct
 
 
 class Delivery(Struct, array_like=True, omit_defaults=True, gc=False):
-    """One body as it was received. The first half of `id` is the time of receipt."""
+    """One body as it was received. The first half of `id` is the time of receipt.
+
+    A large body is in the object store, in the parts that `objects` names. `hints` is what came
+    beside the body and bears on its meaning, such as a query or the zone given to an import.
+    """
 
     id: bytes
     feed: str
     body: bytes
-    in_object_store: bool = False
+    objects: list[str] = []
     batch: str | None = None
     backfill: bool = False
     declared: int | None = None
+    hints: dict[str, str] = {}
 
 
 class Bundle(Struct, tag="bundle.1", array_like=True):
@@ -75,7 +80,7 @@ class Metric(Struct, frozen=True, tag="metric_added.1"):
 
     name: str
     unit: str | None
-    kind: Literal["measurement", "position", "event"] = "measurement"
+    kind: Literal["measurement", "position", "event", "vendor"] = "measurement"
 
 
 class Replay(Struct, frozen=True, tag="replay"):

@@ -11,6 +11,7 @@ class Detail(Struct, array_like=True, omit_defaults=True, gc=False):
     """The parts of an observation that a plain sample lacks.
 
     `attributes` is canonical JSON, and `bucket` the width in seconds of a total or an average.
+    The value is `unconverted`, and so in `sent_unit`, when the catalogue lacks its metric.
     """
 
     end: int | None = None
@@ -22,6 +23,8 @@ class Detail(Struct, array_like=True, omit_defaults=True, gc=False):
     attributes: str | None = None
     deleted: bool = False
     bucket: int | None = None
+    sent_unit: str | None = None
+    unconverted: bool = False
 
 
 class Observation(Struct, array_like=True, omit_defaults=True, gc=False):

@@ -11,7 +11,15 @@ from arrivals.shared.store.observations import FIELDS, Exported
 
 Pages = AsyncIterator[list[Exported]]
 _JSON = msgspec.json.Encoder()
-_SENDERS_TEXT = ("timestamp_raw", "source_record_id", "workout", "origin", "unit")
+_SENDERS_TEXT = (
+    "timestamp_raw",
+    "source_record_id",
+    "workout",
+    "origin",
+    "metric",
+    "unit",
+    "sent_unit",
+)
 
 
 async def _json_lines(pages: Pages, out: BinaryIO) -> None:

@@ -35,11 +35,15 @@ _MEASUREMENTS = {
     "total_energy": "kcal",
     "vo2_max": "mL/kg/min",
     "weight": "kg",
+    "workout_distance": "m",
 }
 CALENDAR = "calendar_event"
 CATALOGUE: dict[str, Metric] = {
     **{name: Metric(name, unit) for name, unit in _MEASUREMENTS.items()},
-    **{name: Metric(name, "s", "event") for name in (CALENDAR, "sleep_stage", "workout")},
+    **{
+        name: Metric(name, "s", "event")
+        for name in (CALENDAR, "in_bed", "sleep_stage", "trip", "visit", "workout")
+    },
     "location": Metric("location", None, "position"),
 }
 
@@ -58,7 +62,9 @@ _SPELLINGS = {
     **dict.fromkeys(("kt", "kts", "kn"), "knot"),
     **{name.lower(): name for name in ("kJ", "mmHg", "kPa", "Hz", "kW", "K", "W", "J")},
     "st": "stone",
-    "ml/min·kg": "mL/kg/min",
+    "fl_oz_us": "floz",
+    "ml/(kg·min)": "ml/kg/min",
+    "ml/min·kg": "ml/kg/min",
 }
 # Pint evaluates expressions, so it is given plain words only.
 _WORDS = re.compile(r"(1/)?[^\W\d]{1,20}([/*· ][^\W\d]{1,20}){0,3}")

@@ -67,7 +67,8 @@ def common(raw: str, zone: str | None) -> tuple[int, int | None, str | None] | N
     if not 19 <= len(raw) <= _LONGEST or raw[16] != ":":
         return None
     try:
-        moment = ciso8601.parse_datetime(raw)
+        # Apple puts a space before the offset.
+        moment = ciso8601.parse_datetime(raw[:19] + raw[20:] if raw[19:21] in (" +", " -") else raw)
     except ValueError:
         return None
     own = moment.tzinfo

@@ -9,8 +9,7 @@ from arrivals.schemas.archives import ArchiveSettings, BackupManifest
 from arrivals.schemas.settings import Settings
 from arrivals.services.cli.archives import save
 from arrivals.services.cli.cadence_options import CRON
-from arrivals.services.cli.command import Invocation, invoked, tell
-from arrivals.services.cli.corrections import showing
+from arrivals.services.cli.command import Invocation, invoked, showing, tell
 from arrivals.services.cli.local import instance as local
 from arrivals.shared import home, limits
 from arrivals.shared.archives.locating import Location

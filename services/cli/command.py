@@ -4,8 +4,8 @@ import asyncio
 import functools
 import os
 import sys
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any, NoReturn
 
@@ -80,6 +80,25 @@ def options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
 def tell(message: str) -> None:
     """For the person, not for a program reading the output."""
     click.echo(message, err=True)
+
+
+@asynccontextmanager
+async def showing(line: Callable[[], str]) -> AsyncIterator[None]:
+    """Progress on standard error: in place on a terminal, else a line every few seconds."""
+    terminal = sys.stderr.isatty()
+
+    async def show() -> None:
+        while True:
+            await asyncio.sleep(0.5 if terminal else 3)
+            click.echo(f"\r\x1b[K{line()}" if terminal else line(), nl=not terminal, err=True)
+
+    task = asyncio.create_task(show())
+    try:
+        yield
+    finally:
+        task.cancel()
+        if terminal:
+            click.echo("\r\x1b[K", nl=False, err=True)
 
 
 def _fail(status: int, message: str) -> NoReturn:

@@ -2,10 +2,7 @@
 
 import asyncio
 import re
-import sys
 import uuid
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -22,6 +19,7 @@ from arrivals.services.cli.command import (
     inert,
     invoked,
     options,
+    showing,
     tell,
 )
 from arrivals.shared import timestamps
@@ -72,25 +70,6 @@ def matching(pattern: str, names: list[str]) -> list[str]:
     if not found:
         raise WrongUse(f"no feed matches {pattern}; see arrivals feed list")
     return found
-
-
-@asynccontextmanager
-async def showing(line: Callable[[], str]) -> AsyncIterator[None]:
-    """Progress on standard error: in place on a terminal, else a line every few seconds."""
-    terminal = sys.stderr.isatty()
-
-    async def show() -> None:
-        while True:
-            await asyncio.sleep(0.5 if terminal else 3)
-            click.echo(f"\r\x1b[K{line()}" if terminal else line(), nl=not terminal, err=True)
-
-    task = asyncio.create_task(show())
-    try:
-        yield
-    finally:
-        task.cancel()
-        if terminal:
-            click.echo("\r\x1b[K", nl=False, err=True)
 
 
 def _progress(report: Report, total: int | None = None) -> str:

@@ -1,6 +1,8 @@
 """arrivals feed: settings go to LOG and token hashes to the bucket, so PostgreSQL may be down."""
 
 import asyncio
+import io
+import textwrap
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
@@ -24,7 +26,7 @@ from arrivals.services.cli.command import (
     tell,
 )
 from arrivals.services.cli.mappings import MAPPING
-from arrivals.shared import alerting, home
+from arrivals.shared import alerting, app_setup, home
 from arrivals.shared.broker import settings_history, subjects
 from arrivals.shared.broker.access import Access, FeedAccess, hashed, new_token
 from arrivals.shared.broker.connection import disconnect_collectors
@@ -130,9 +132,23 @@ def credentials(settings: Settings, name: str, token: str) -> dict[str, str]:
     }
 
 
-def _report_credentials(invocation: Invocation, name: str, token: str) -> None:
+def _report_credentials(invocation: Invocation, name: str, token: str, format_name: str) -> None:
     values = credentials(invocation.settings, name, token)
-    invocation.report(values, listing(values) + "\n\nThe token is not shown again.")
+    apps = app_setup.apps(format_name, name, values["url"], token)
+    blocks = [listing(values)]
+    for app in apps:
+        blocks.append(f"{app.name}:\n" + textwrap.indent(listing(app.settings), "  "))
+        if app.link and not invocation.as_json:
+            import segno
+
+            code = io.StringIO()
+            segno.make(app.link, error="l").terminal(code, compact=True, border=2)
+            blocks.append(f"Or scan this with the phone:\n{code.getvalue()}{app.link}")
+    invocation.report(
+        values | {"apps": apps}, "\n\n".join([*blocks, "The token is not shown again."])
+    )
+    if apps and (warning := app_setup.reach_warning(values["url"])):
+        tell(warning)
 
 
 @feed.command()
@@ -166,7 +182,7 @@ async def add(
     # Settings first: no delivery may come before them.
     await _configure(invocation, name, first_settings)
     await access.update_feed(name, first_token)
-    _report_credentials(invocation, name, token)
+    _report_credentials(invocation, name, token, parsing.format)
     if not routed(by_scope(await alerting.mirrored(await invocation.client())), name):
         tell(alerting.NO_ROUTE)
 
@@ -251,4 +267,5 @@ async def rotate_token(invocation: Invocation, name: str, at_once: bool) -> None
     await Access(client).update_feed(check_feed(name), rotated)
     if at_once:
         await disconnect_collectors(client, name)
-    _report_credentials(invocation, name, token)
+    entry = await Access(client).feed(name)
+    _report_credentials(invocation, name, token, entry.format if entry else "")

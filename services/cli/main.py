@@ -1,6 +1,7 @@
 """The entry point. A command's module is imported only when it runs, so --help is instant."""
 
 from importlib import import_module
+from keyword import iskeyword
 
 import click
 
@@ -14,6 +15,8 @@ _COMMANDS = {
     "incidents": ("alerts", "List and snooze incidents."),
     "audit": ("audits", "Look for duplicates, odd volumes, holes and wrong times."),
     "wait": ("status", "Wait until all that was acknowledged is committed."),
+    "import": ("imports", "Import exported files: Apple Health, GPX, FIT, CSV and more."),
+    "edge": ("edge", "Buffer a collector's data on disk, and send it when possible."),
     "export": ("export", "Print a feed's observations."),
     "deliveries": ("export", "List a feed's latest deliveries with their counts."),
     "dead-letters": ("dead_letters", "List, show and dismiss rejected input."),
@@ -42,7 +45,9 @@ class _Lazy(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         module = import_module(f"arrivals.services.cli.{_COMMANDS[cmd_name][0]}")
-        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        command: click.Command = getattr(
+            module, cmd_name.replace("-", "_") + "_" * iskeyword(cmd_name)
+        )
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from arrivals.schemas.log import Parsing
+from arrivals.schemas.log import Delivery, Parsing
 from arrivals.services.cli.command import ZONE, Invocation, Parsed, inert, invoked, table
 from arrivals.shared.broker.settings_history import NOW, SettingsHistory
 from arrivals.shared.errors import WrongUse
@@ -17,13 +17,13 @@ from arrivals.shared.formats.mapping import parse_mapping
 from arrivals.shared.history.sources import Source
 from arrivals.shared.merge import is_deleted
 from arrivals.shared.metrics import CATALOGUE
-from arrivals.shared.names import received_micros
+from arrivals.shared.names import DeliveryIds
 from arrivals.shared.outages import OUTAGES
 from arrivals.shared.reading.bodies import Opened, open_file
 from arrivals.shared.reading.parts import Layer, Part, parts
 from arrivals.shared.store import corrections, feeds
 from arrivals.shared.store.corrections import Selection
-from arrivals.shared.timestamps import instant, micros, utc_now
+from arrivals.shared.timestamps import instant
 
 
 def _read_mapping(path: str) -> str:
@@ -45,10 +45,10 @@ def mapping() -> None:
 
 async def _bodies(
     invocation: Invocation, files: tuple[Path, ...], name: str | None
-) -> AsyncIterator[tuple[Opened, int]]:
+) -> AsyncIterator[tuple[Opened, Delivery]]:
     for path in files:
         with path.open("rb") as file:
-            yield open_file(file), micros(utc_now())
+            yield open_file(file), Delivery(DeliveryIds().next(), "", b"")
     if name:
         connection = await invocation.database()
         feed, source = (
@@ -57,8 +57,8 @@ async def _bodies(
         )
         ranges, _ = await corrections.select(connection, feed.id, Selection(dead_letters=True), NOW)
         async for page in corrections.accounts(connection, feed.id, ranges, NOW):
-            async for account, _, opened in source.bodies(page):
-                yield opened, received_micros(account.id)
+            async for _, delivery, opened in source.bodies(page):
+                yield opened, replace(delivery, hints={})
 
 
 @mapping.command("try")
@@ -85,11 +85,11 @@ async def try_(
     parsing = replace(layer.parsing, format="mapped", mapping=text, zone=zone or layer.parsing.zone)
     result: dict[str, Any] = {"accepted": 0, "rejected": 0, "ignored": 0}
     result |= {"observations": [], "rejections": []}
-    async for opened, received in _bodies(invocation, files, name):
+    async for opened, delivery in _bodies(invocation, files, name):
         if opened.problem:
             _take(result, Part(rejected=[Rejected.because(0, opened.problem)]), limit)
             continue
-        for part in parts(opened.body, Layer(parsing, layer.metrics), received):
+        for part in parts(opened.body, Layer(parsing, layer.metrics), delivery):
             _take(result, part, limit)
     keys = ("metric", "event_time_utc", "value", "lat", "lon", "source_record_id", "deleted")
     rows = [[each[key] for key in keys] for each in result["observations"]]

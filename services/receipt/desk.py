@@ -18,7 +18,7 @@ from arrivals.shared.broker.access import Access, FeedAccess
 from arrivals.shared.broker.log import Log
 from arrivals.shared.broker.objects import Objects
 from arrivals.shared.errors import Invalid, Unavailable
-from arrivals.shared.formats.containers import GZIP
+from arrivals.shared.formats.containers import GZIP, mapped
 from arrivals.shared.names import FEED, DeliveryIds
 from arrivals.shared.reading.bodies import gunzip
 from arrivals.shared.timestamps import utc_now
@@ -70,13 +70,16 @@ class Desk:
             )
         return entry
 
-    async def store(self, feed: str, body: bytes, sent: Headers) -> bytes:
+    async def store(self, feed: str, body: bytes, sent: Headers, query: str = "") -> bytes:
         """Returns the delivery's id once the body is on disk."""
         if len(body) >= _MAY_EXPAND_TOO_FAR and (
             len(body) > limits.INLINE_BYTES or body[:2] == GZIP
         ):
             return await self.store_stream(feed, body, _nothing_more(), sent)
-        return await self._bundle(Delivery(self._ids.next(), feed, body), sent)
+        delivery = Delivery(self._ids.next(), feed, body or query.encode())
+        if body and query:
+            delivery.hints["query"] = query
+        return await self._bundle(delivery, sent)
 
     async def store_stream(
         self, feed: str, start: bytes, rest: AsyncIterator[bytes], sent: Headers
@@ -94,8 +97,8 @@ class Desk:
                     spool.write(block)
                 if start[:2] == GZIP and not await asyncio.to_thread(_fits, spool):
                     raise TooLarge
-                delivery = Delivery(self._ids.next(), feed, b"", in_object_store=True)
-                await self._objects.write(delivery.id, spool)
+                delivery = Delivery(self._ids.next(), feed, b"")
+                delivery.objects = await self._objects.write(feed, mapped(spool))
         finally:
             self._uploads -= 1
         return await self._bundle(delivery, sent)
@@ -103,7 +106,12 @@ class Desk:
     async def _bundle(self, delivery: Delivery, sent: Headers) -> bytes:
         if self._bundles.waiting_bytes > _MOST_WAITING_BYTES:
             raise Unavailable("the broker is not keeping up")
-        size = len(delivery.body) + _ENVELOPE_BYTES
+        size = (
+            len(delivery.body)
+            + _ENVELOPE_BYTES
+            + len(delivery.hints.get("query", ""))
+            + 200 * len(delivery.objects)
+        )
         await self._bundles.add(headers.describe(delivery, sent), size)
         return delivery.id
 

@@ -1,8 +1,9 @@
-"""Receipt over HTTP. Only the body and our own three headers are stored, so no credential is."""
+"""Receipt over HTTP. Credentials are never among what is stored."""
 
 import asyncio
 import base64
 import binascii
+import re
 from collections.abc import AsyncIterator, Callable
 from urllib.parse import parse_qsl
 
@@ -12,12 +13,15 @@ from arrivals.services.receipt.desk import Desk, TooLarge
 from arrivals.shared import limits
 from arrivals.shared.asgi import Receive, Scope, Send, respond, respond_readiness
 from arrivals.shared.errors import WrongUse
+from arrivals.shared.formats import Format
 from arrivals.shared.formats.registry import find_format
 from arrivals.shared.logs import describe, log
 
 _INGEST = "/v1/ingest/"
 _CLOSE = (b"connection", b"close")
 _STALLED_SECONDS = 60
+_LONGEST_QUERY = 16 * limits.KB
+_SECRET = re.compile(r"^(?:\w*token|\w*key|\w*secret|pass\w*|pwd|auth\w*)=|arv(?:_|%5f)", re.I)
 
 
 class _Gone(Exception):
@@ -36,7 +40,7 @@ class Ingest:
             return await respond_readiness(send, self._unready())
         if not path.startswith(_INGEST):
             return await _refuse(send, 404, "send data to POST /v1/ingest/{feed}")
-        if scope["method"] not in ("POST", "PUT"):
+        if scope["method"] not in ("POST", "PUT", "GET"):
             return await _refuse(send, 405, "use POST", (b"allow", b"POST, PUT"))
         try:
             return await self._ingest(scope, receive, send)
@@ -60,6 +64,10 @@ class Ingest:
         if entry is None:
             challenge = (b"www-authenticate", b'Basic realm="arrivals"')
             return await _refuse(send, 401, "no such feed, or a wrong token", challenge)
+        its_format = _format(entry.format)
+        query = _without_secrets(scope["query_string"]) if its_format.takes_query else ""
+        if scope["method"] == "GET" and not query:
+            return await _refuse(send, 405, "use POST", (b"allow", b"POST, PUT"))
         if int(headers.get(b"content-length", 0)) > limits.BODY_BYTES:
             raise TooLarge
         message = await _next(receive)
@@ -72,10 +80,10 @@ class Ingest:
                     delivery = await self._desk.store_stream(
                         feed, bytes(buffer), blocks, headers.items()
                     )
-                    return await _acknowledge(send, entry.format, delivery)
+                    return await _acknowledge(send, its_format.reply, delivery)
             body = bytes(buffer)
-        delivery = await self._desk.store(feed, body, headers.items())
-        return await _acknowledge(send, entry.format, delivery)
+        delivery = await self._desk.store(feed, body, headers.items(), query)
+        return await _acknowledge(send, its_format.reply, delivery)
 
 
 async def _next(receive: Receive) -> Scope:
@@ -108,15 +116,27 @@ def _tokens(headers: dict[bytes, bytes], query: bytes, in_path: str) -> list[str
         if each:
             found.append(each.strip().decode("latin-1"))
     if query:
-        found += [text for name, text in parse_qsl(query.decode("latin-1")) if name == "token"]
+        found += [
+            text
+            for name, text in parse_qsl(query.decode("latin-1"))
+            if name == "token" or text.startswith("arv_")
+        ]
     return found
 
 
-async def _acknowledge(send: Send, format_name: str, delivery: bytes) -> None:
+def _without_secrets(query: bytes) -> str:
+    pairs = query[:_LONGEST_QUERY].decode("ascii", "replace").split("&")
+    return "&".join(each for each in pairs if each and not _SECRET.search(each))
+
+
+def _format(name: str) -> Format:
     try:
-        reply = find_format(format_name).reply
-    except WrongUse:
-        reply = None
+        return find_format(name)
+    except WrongUse:  # not installed here, which is no reason to refuse its data
+        return find_format("native")
+
+
+async def _acknowledge(send: Send, reply: bytes | None, delivery: bytes) -> None:
     name = delivery.hex().encode()
     if reply is None:
         await respond(send, 202, b'{"id":"%s"}' % name, (b"arrivals-delivery", name))

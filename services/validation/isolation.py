@@ -6,11 +6,12 @@ from collections import deque
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
+from arrivals.schemas.log import Delivery
 from arrivals.shared.reading.parts import Layer, parts
 
 
-def _parse(body: bytes, layer: Layer, received: int) -> None:
-    deque(parts(body, layer, received), maxlen=0)
+def _parse(body: bytes, layer: Layer, delivery: Delivery) -> None:
+    deque(parts(body, layer, delivery), maxlen=0)
 
 
 class Isolation:
@@ -19,21 +20,21 @@ class Isolation:
     def __init__(self) -> None:
         self._pool: ProcessPoolExecutor | None = None
 
-    async def survives(self, body: bytes, layer: Layer, received: int) -> bool:
+    async def survives(self, body: bytes, layer: Layer, delivery: Delivery) -> bool:
         if self._pool is None:
             self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
             # A child that cannot even start says nothing about the delivery.
-            await self._run(b"", layer, received)
+            await self._run(b"", layer, delivery)
         try:
-            await self._run(body, layer, received)
+            await self._run(body, layer, delivery)
         except BrokenProcessPool:
             return False
         return True
 
-    async def _run(self, body: bytes, layer: Layer, received: int) -> None:
+    async def _run(self, body: bytes, layer: Layer, delivery: Delivery) -> None:
         try:
             await asyncio.get_running_loop().run_in_executor(
-                self._pool, _parse, body, layer, received
+                self._pool, _parse, body, layer, delivery
             )
         except BrokenProcessPool:
             self.close()

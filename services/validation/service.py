@@ -16,7 +16,7 @@ from arrivals.shared.broker.objects import Objects
 from arrivals.shared.broker.settings_history import SettingsHistory
 from arrivals.shared.errors import Invalid
 from arrivals.shared.logs import log
-from arrivals.shared.names import received_micros
+from arrivals.shared.reading.background import stepped
 from arrivals.shared.reading.bodies import Opened, open_any, open_small
 from arrivals.shared.reading.chunks import Reading, readings
 from arrivals.shared.reading.layers import Recipe
@@ -77,10 +77,13 @@ class Validator:
                 if opened is None:
                     lost = Invalid("body_missing", None, "the object store has lost the body")
                     opened = Opened(b"", bytes(32), lost)
-                if message.metadata.num_delivered > _SUSPECT_AFTER_DELIVERIES:
+                suspect = message.metadata.num_delivered > _SUSPECT_AFTER_DELIVERIES
+                if suspect and len(opened.body) <= limits.BODY_BYTES:
                     with closing(Isolation()) as isolation:
                         await self._probe(isolation, delivery, asked.position, opened)
-                for reading in self._read(delivery, asked.position, opened):
+                async for reading in stepped(
+                    self._read(delivery, asked.position, opened), opened.body
+                ):
                     await self._pass_on(subjects.BULK_COMMIT, [reading], [])
 
     def _read(self, delivery: Delivery, position: int, opened: Opened) -> Iterator[Reading]:
@@ -91,7 +94,7 @@ class Validator:
         self, isolation: Isolation, delivery: Delivery, position: int, opened: Opened
     ) -> None:
         layer = self._history.layer(delivery.feed, position)
-        if not await isolation.survives(opened.body[:], layer, received_micros(delivery.id)):
+        if not await isolation.survives(opened.body[:], layer, delivery):
             opened.problem = Invalid("parser_error", None, "the parser crashed its process")
 
     async def _defer(self, subject: str, request: object) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from arrivals.schemas.archives import Layout, Manifest
 from arrivals.shared import limits
-from arrivals.shared.archives import csv_reader, record_readers
+from arrivals.shared.archives import csv_reader, record_readers, vendor_reader
 from arrivals.shared.archives.summary import Summary
 from arrivals.shared.errors import Invalid
 from arrivals.shared.formats import Body, json_records
@@ -35,6 +35,8 @@ def describe(paths: list[Path], layout: Layout, manifest: Manifest) -> None:
     for path in paths:
         with path.open("rb") as file:
             body = mapped(file)
+        if vendor_reader.summarise(body, summary, now=manifest.downloaded_at):
+            continue
         for name, plain in unpacker.files(body):
             if not _NOT_DATA.search(name):
                 journal = None if is_packed(body) else path.with_name(path.name + "-wal")

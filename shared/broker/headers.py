@@ -12,13 +12,15 @@ from arrivals.shared.broker import subjects
 BATCH = b"arrivals-batch"
 BACKFILL = b"arrivals-backfill"
 DECLARED = b"arrivals-declared-new"
+# Health Auto Export says how wide its buckets are only here.
+AGGREGATION = b"automation-aggregation"
 _OURS = re.compile(rb"\r\n(arrivals-[a-z-]+):[ \t]*([^\r\n]*)", re.I)
 _DIRECT = subjects.DIRECT.encode()
 _RAW = "Arrivals-Raw"
 
 
 def describe(delivery: Delivery, headers: Iterable[tuple[bytes, bytes]]) -> Delivery:
-    """Take our three headers, with lower-case names. A malformed one never refuses the data."""
+    """Take the few headers that we keep, by their lower-case names. None can refuse the data."""
     for name, value in headers:
         if name == BATCH:
             label = "".join(filter(str.isprintable, value.decode(errors="replace").strip()))
@@ -27,6 +29,8 @@ def describe(delivery: Delivery, headers: Iterable[tuple[bytes, bytes]]) -> Deli
             delivery.backfill = value.strip().lower() in (b"true", b"1", b"yes")
         elif name == DECLARED and value.strip().isdigit():
             delivery.declared = min(int(value.strip()[:10]), 2**31 - 1)
+        elif name == AGGREGATION:
+            delivery.hints["aggregation"] = value[:20].decode("ascii", "replace").strip()
     return delivery
 
 

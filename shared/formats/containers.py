@@ -74,6 +74,13 @@ class Unpacker:
             raise _too_large()
         return sorted(found, key=lambda each: each.filename)
 
+    def head(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo, size: int) -> bytes:
+        try:
+            with archive.open(member) as file:
+                return file.read(size)
+        except (*_DAMAGED, RuntimeError):
+            return b""  # `extract` says what is wrong
+
     def extract(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Body:
         try:
             return self._expand(archive.open(member), "zip")

@@ -8,7 +8,7 @@ import msgspec
 
 from arrivals.schemas.log import Metric, Parsing, TimeRepair
 from arrivals.schemas.work import Detail, Observation
-from arrivals.shared import timestamps
+from arrivals.shared import limits, timestamps
 from arrivals.shared.errors import Invalid, quoted
 from arrivals.shared.formats import fields
 from arrivals.shared.formats.clock import Clock, Placed, ambiguous
@@ -28,8 +28,25 @@ class Context:
     parsing: Parsing
     metrics: Mapping[str, Metric]
     clock: Clock
+    hints: Mapping[str, str] = field(default_factory=dict)
     note: str | None = None
     undecided: dict[int, int] = field(default_factory=dict)
+
+    _vendors: dict[str, Metric] = field(default_factory=dict)
+
+    def vendor_metric(self, name: object) -> Metric:
+        """The catalogue's metric of this name, or one that keeps the vendor's name and unit."""
+        found = type(name) is str and (self.metrics.get(name) or self._vendors.get(name))
+        if not found:
+            if name is None:
+                raise Invalid("missing_field", "metric", "is missing or null")
+            if len(self._vendors) >= limits.VENDOR_METRICS:
+                raise Invalid(
+                    "too_large", "metric", f"is one of over {limits.VENDOR_METRICS} unknown ones"
+                )
+            found = Metric(fields.text(name, "metric"), None, "vendor")
+            self._vendors[found.name] = found
+        return found
 
     def observation(
         self,
@@ -69,11 +86,15 @@ class Context:
 
         known = (type(metric) is str and self.metrics.get(metric)) or self._metric(metric)
         (times, offset, placed_in), repair = self._start(timestamp, zone)
-        amount = None
+        amount, detail = None, Detail(deleted=bool(deleted), bucket=bucket)
         if not deleted and (value is not None or known.kind == "measurement"):
-            amount = _in_own_unit(fields.number(value, "value"), unit, known)
-
-        detail = Detail(deleted=bool(deleted), bucket=bucket)
+            amount = fields.number(value, "value")
+            detail.unconverted = known.kind == "vendor"
+            if unit is not None and unit != known.unit and unit != "":
+                detail.sent_unit = fields.text(unit, "unit")
+                amount = (
+                    amount if detail.unconverted else _in_own_unit(amount, detail.sent_unit, known)
+                )
         if end is not None:
             detail.end = self._end(end, times, zone, repair)
             times = tuple(time for time in times if time <= detail.end)
@@ -98,6 +119,8 @@ class Context:
         )  # fmt: skip
 
     def _metric(self, name: object) -> Metric:
+        if isinstance(name, Metric):
+            return name
         if name is None:
             raise Invalid("missing_field", "metric", "is missing or null")
         if not isinstance(name, str):
@@ -153,10 +176,8 @@ def _zone(name: object) -> str:
     return found[0]
 
 
-def _in_own_unit(amount: float, unit: object, metric: Metric) -> float:
-    if unit is None or unit == metric.unit or unit == "":
-        return amount
-    convert = converter(metric.name, fields.text(unit, "unit"), metric.unit or "")
+def _in_own_unit(amount: float, unit: str, metric: Metric) -> float:
+    convert = converter(metric.name, unit, metric.unit or "")
     if convert is None:
         message = f"{quoted(unit)} cannot be converted to {metric.unit or 'a plain number'}"
         raise Invalid("unknown_unit", "unit", message)

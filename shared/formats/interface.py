@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from arrivals.schemas.work import Observation
+from arrivals.shared import limits
 from arrivals.shared.errors import Invalid
 from arrivals.shared.formats.context import Context
 
@@ -53,7 +54,8 @@ class Stream(io.RawIOBase):
 class Rejected(Struct):
     """A record that cannot be accepted, or with `rest`, the body from that record on.
 
-    `metric` narrows it to one of several metrics that the record should have given.
+    `metric` narrows it to one of several metrics that the record should have given. `text` is the
+    record's source, where the format has no `texts`.
     """
 
     record: int
@@ -62,6 +64,7 @@ class Rejected(Struct):
     message: str
     rest: bool = False
     metric: str | None = None
+    text: bytes | None = None
 
     @classmethod
     def because(
@@ -98,6 +101,7 @@ class Format:
     `parse` yields items in record order; raising `Invalid` rejects the rest of the body. `texts`
     yields each record's source for dead letters, which otherwise hold the whole body. `reply` is
     the JSON that the sending app expects with a 200. Raise `version` when the output changes.
+    With `numbers_conflicts`, different records with one identity get a sequence and are all kept.
     """
 
     name: str
@@ -106,6 +110,8 @@ class Format:
     texts: Callable[[Body, Context], Iterator[bytes]] = _whole
     reply: bytes | None = None
     empty_is_routine: bool = False
+    takes_query: bool = False
+    numbers_conflicts: bool = False
 
 
 def each_record(
@@ -117,3 +123,41 @@ def each_record(
             yield from convert(number, record)
         except Exception as error:
             yield Rejected.because(number, error)
+
+
+# A record's source, and the function that turns it into items.
+Record = tuple[Any, Callable[[Context, int, Any], Iterable[Item]]]
+
+
+def converting(records: Iterable[Record], context: Context) -> Iterator[Item]:
+    """Like `each_record`, for bodies that hold several kinds of record."""
+    for number, (source, convert) in enumerate(records):
+        try:
+            yield from convert(context, number, source)
+        except Exception as error:
+            rejected = Rejected.because(number, error)
+            rejected.text = _text(source)[: limits.LETTER_BYTES + 1]
+            yield rejected
+
+
+def _text(source: Any) -> bytes:
+    if isinstance(source, bytes):
+        return source
+    if hasattr(source, "tag"):
+        from lxml import etree
+
+        return bytes(etree.tostring(source, with_tail=False))
+    return ascii(source).encode()
+
+
+def of_records(
+    name: str, version: int, records: Callable[[Body, Context], Iterable[Record]], **options: Any
+) -> Format:
+    return Format(
+        name,
+        version,
+        lambda body, context: converting(records(body, context), context),
+        lambda body, context: (_text(source) for source, _ in records(body, context)),
+        numbers_conflicts=True,
+        **options,
+    )

@@ -110,6 +110,16 @@ def members(body: Body, at: int = 0) -> Iterator[tuple[str, int]]:
         raise Invalid("invalid_json", None, f"the body is cut short or not JSON at byte {at}")
 
 
+def value_at(body: Body, at: int | None) -> Any:
+    return None if at is None else decode(text_at(body, at))
+
+
+def part(record: dict[str, Any], key: str) -> dict[str, Any]:
+    """The object under a key, or an empty one."""
+    found = record.get(key)
+    return found if isinstance(found, dict) else {}
+
+
 def find(body: Body, at: int, *keys: str) -> int | None:
     """Where the value under these nested keys starts."""
     for wanted in keys:

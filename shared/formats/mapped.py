@@ -1,6 +1,7 @@
 """The mapped format: any JSON or CSV, read through the feed's mapping."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,6 +16,7 @@ from arrivals.shared.formats.mapping import (
     ABSENT,
     DOTTED,
     ROOT,
+    UNKNOWN_UNIT,
     Mapping,
     OneMetric,
     Path,
@@ -77,7 +79,7 @@ def _json_records(body: Body, mapping: Mapping) -> Iterator[tuple[bytes, Record]
     outer = [path for path in mapping.all_paths() if path.startswith(ROOT)]
     for start, end in json_records.spans(body):
         around = {
-            path: json_records.decode(json_records.text_at(body, at))
+            path: json_records.value_at(body, at)
             for path in outer
             if (at := json_records.find(body, start, *path.split(".")[1:])) is not None
         }
@@ -94,14 +96,14 @@ def _json_records(body: Body, mapping: Mapping) -> Iterator[tuple[bytes, Record]
 
 
 class _Reader:
-    def __init__(self, mapping: Mapping, context: Context, decimal: str | None) -> None:
+    def __init__(self, mapping: Mapping, context: Context, source: _Source) -> None:
         self._mapping, self._context = mapping, context
-        self._decimal = mapping.decimal or decimal
+        self._decimal = mapping.decimal or source.decimal
+        self._cells = source.load is not _load_json
         given = msgspec.structs.asdict(mapping.paths)
         self._paths = {_NATIVE_NAMES.get(name, name): path for name, path in given.items() if path}
         self._getters = [(name, getter(path)) for name, path in self._paths.items()]
         self._fixed = {k: v for k, v in msgspec.structs.asdict(mapping.fixed).items() if v}
-        self._attributes = [(name, getter(path)) for name, path in mapping.attributes.items()]
         self._metrics = [
             (each, paths, [(name, getter(path)) for name, path in paths.items()])
             for each in mapping.metrics
@@ -121,7 +123,7 @@ class _Reader:
         for metric, paths, getters in self._metrics:
             try:
                 yield self._one_of_several(
-                    number, common, metric, {n: g(record) for n, g in getters}
+                    number, record, common, metric, {n: g(record) for n, g in getters}
                 )
             except Invalid as error:
                 error = _renamed(error, self._paths | paths)
@@ -147,12 +149,13 @@ class _Reader:
         values.pop("time_of_day", None)
         if self._mapping.rename and isinstance(sent := values.get("metric"), str):
             values["metric"] = self._mapping.rename.get(sent, sent)
-        if self._attributes:
-            pairs = ((name, get(record)) for name, get in self._attributes)
-            values["attributes"] = {n: v for n, v in pairs if v is not ABSENT and v is not None}
+        if self._mapping.attributes:
+            values["attributes"] = self._attributes(record, self._mapping.attributes)
         return values
 
-    def _one_of_several(self, number: int, common: Record, metric: OneMetric, own: Record) -> Item:
+    def _one_of_several(
+        self, number: int, record: Record, common: Record, metric: OneMetric, own: Record
+    ) -> Item:
         if own and not common.get("deleted"):
             absent = [name for name, found in own.items() if found is ABSENT]
             if absent and not metric.optional:
@@ -161,12 +164,29 @@ class _Reader:
                 return Ignored(number, "no_value", metric.name)
         values = common | {name: found for name, found in own.items() if found is not ABSENT}
         values["metric"] = metric.name
+        if metric.attributes:
+            values["attributes"] = values.get("attributes", {}) | self._attributes(
+                record, metric.attributes
+            )
+        if metric.unit == UNKNOWN_UNIT:
+            message = f"has no unit; head it {metric.name} (UNIT), or use a mapping"
+            raise Invalid("unknown_unit", "value", message)
         if metric.unit:
             values["unit"] = metric.unit
         if "source_record_id" in values:
             shared = fields.text(values["source_record_id"], "source_record_id")
             values["source_record_id"] = f"{shared}:{metric.name}"
         return self._observation(number, values)
+
+    def _attributes(self, record: Record, paths: dict[str, Path]) -> Record:
+        found = {name: getter(path)(record) for name, path in paths.items()}
+        found = {
+            name: each for name, each in found.items() if each is not ABSENT and each is not None
+        }
+        for name, each in found.items() if self._cells else ():
+            with suppress(Invalid):
+                found[name] = tables.number(each, name, self._decimal)
+        return found
 
     def _observation(self, number: int, values: Record) -> Item:
         for name in _NUMBERS:
@@ -193,7 +213,7 @@ def parse_with(mapping: Mapping, body: Body, context: Context) -> Iterator[Item]
     clock.zone = mapping.time.zone or clock.zone
     clock.pattern, clock.ignore_offset = mapping.time.format, mapping.time.ignore_offset
     source = _source(body, mapping, context)
-    reader = _Reader(mapping, context, source.decimal)
+    reader = _Reader(mapping, context, source)
     for number, raw in enumerate(source.raw):
         try:
             yield from reader.items(number, source.load(raw))

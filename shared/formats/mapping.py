@@ -17,6 +17,7 @@ Path = str | list[str]
 Getter = Callable[[dict[str, Any]], Any]
 ABSENT: Any = object()
 ROOT = "$."
+UNKNOWN_UNIT = "?"
 _LARGEST = 64 * 1024
 DOTTED = re.compile(r"[\w -]+(\.[\w -]+)*")
 
@@ -61,6 +62,7 @@ class OneMetric(Struct, forbid_unknown_fields=True):
     lat: Path | None = None
     lon: Path | None = None
     optional: bool = False
+    attributes: dict[str, Path] = {}
 
 
 class Mapping(Struct, forbid_unknown_fields=True):

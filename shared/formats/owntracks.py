@@ -3,14 +3,13 @@
 import math
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 from arrivals.shared import timestamps
 from arrivals.shared.errors import Invalid
 from arrivals.shared.formats import json_records
 from arrivals.shared.formats.context import Context
-from arrivals.shared.formats.interface import Body, Format, Ignored, Item, each_record
+from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Record, of_records
 
 _OLDEST_FIX = timestamps.micros(datetime(2010, 1, 1, tzinfo=UTC))
 _GPS_ROLLOVER = 1024 * 7 * timestamps.DAY
@@ -26,12 +25,12 @@ _READINGS = {
 }
 
 
-def parse(body: Body, context: Context) -> Iterator[Item]:
+def _records(body: Body, context: Context) -> Iterator[Record]:
     if not json_records.is_empty_batch(body):
-        yield from each_record(json_records.split(body), partial(_message, context))
+        yield from ((text, convert) for text in json_records.split(body))
 
 
-def _message(context: Context, number: int, text: bytes) -> Iterator[Item]:
+def convert(context: Context, number: int, text: bytes) -> Iterator[Item]:
     message = json_records.load(text)
     kind = message.get("_type")
     if not isinstance(kind, str):
@@ -84,11 +83,4 @@ def _attributes(message: dict[str, Any]) -> dict[str, float]:
     return found
 
 
-OWNTRACKS = Format(
-    "owntracks",
-    1,
-    parse,
-    lambda body, _: json_records.split(body),
-    reply=b"[]",
-    empty_is_routine=True,
-)
+OWNTRACKS: Format = of_records("owntracks", 1, _records, reply=b"[]", empty_is_routine=True)

@@ -2,22 +2,31 @@
 
 from functools import cache
 from importlib.metadata import entry_points
+from pkgutil import resolve_name
 
 from arrivals.schemas.log import Parsing
 from arrivals.shared.errors import WrongUse, quoted
 from arrivals.shared.formats.interface import Format
-from arrivals.shared.formats.mapped import MAPPED
-from arrivals.shared.formats.native import NATIVE
-from arrivals.shared.formats.owntracks import OWNTRACKS
 
-_OWN = {own.name: own for own in (NATIVE, OWNTRACKS, MAPPED)}
+# Loaded when first used, like the formats of other packages.
+_OWN = {
+    "native": "native:NATIVE",
+    "owntracks": "owntracks:OWNTRACKS",
+    "overland": "overland:OVERLAND",
+    "osmand": "osmand:OSMAND",
+    "health-auto-export": "health_auto_export:HEALTH_AUTO_EXPORT",
+    "health-connect": "health_connect:HEALTH_CONNECT",
+    "mapped": "mapped:MAPPED",
+    "import": "files.importing:IMPORT",
+}
 _GROUP = "arrivals.formats"
 
 
 @cache
 def find_format(name: str) -> Format:
     if name in _OWN:
-        return _OWN[name]
+        own: Format = resolve_name(f"{__package__}.{_OWN[name]}")
+        return own
     for point in entry_points(group=_GROUP, name=name):
         try:
             plugged = point.load()

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from arrivals.shared.broker.log import Log
 from arrivals.shared.history.sources import Source
-from arrivals.shared.names import received_micros
 from arrivals.shared.reading.layers import read
 from arrivals.shared.reading.letters import Texts
 from arrivals.shared.reading.shapes import shape
@@ -80,10 +79,10 @@ async def _accepted_shape(
         connection, letter["feed"], bytes.fromhex(letter["delivery"])
     )
     source = await Source.load(log, letter["feed"])
-    async for found, _, opened in source.bodies([account] if account else []):
-        recipe, received = source.recipe(found), received_micros(found.id)
-        texts = Texts(opened.body, recipe.newest, received)
-        for part in read(opened.body, recipe.layers, received):
+    async for found, delivery, opened in source.bodies([account] if account else []):
+        recipe = source.recipe(found)
+        texts = Texts(opened.body, recipe.newest, delivery)
+        for part in read(opened.body, recipe.layers, delivery):
             partly = {each.record for each in part.rejected}
             records = sorted({each.record for each in part.observations} - partly)[:200]
             if shapes := [shape(texts.of(record) or b"") for record in records]:

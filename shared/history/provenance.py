@@ -5,12 +5,13 @@ from typing import Any
 
 from msgspec import Struct
 
+from arrivals.schemas.log import Delivery
 from arrivals.schemas.work import Observation
 from arrivals.shared.accounting import Account
 from arrivals.shared.formats.registry import parser_version
 from arrivals.shared.history.sources import Source
 from arrivals.shared.merge import is_deleted, version
-from arrivals.shared.names import received_at, received_micros
+from arrivals.shared.names import received_at
 from arrivals.shared.reading.bodies import Opened
 from arrivals.shared.reading.layers import read
 from arrivals.shared.timestamps import instant
@@ -44,13 +45,13 @@ def _is_same(each: Observation, row: dict[str, Any]) -> bool:
 async def versions(source: Source, accounts: list[Account], row: dict[str, Any]) -> list[Version]:
     """Oldest first, so the current one is last unless a later one was undone."""
     found = []
-    async for account, _, opened in source.bodies(accounts):
-        found += _in_delivery(source, account, opened, row)
+    async for account, delivery, opened in source.bodies(accounts):
+        found += _in_delivery(source, account, delivery, opened, row)
     return [each for _, each in sorted(found, key=lambda pair: pair[0])]
 
 
 def _in_delivery(
-    source: Source, account: Account, opened: Opened, row: dict[str, Any]
+    source: Source, account: Account, delivery: Delivery, opened: Opened, row: dict[str, Any]
 ) -> list[tuple[tuple[object, ...], Version]]:
     covering = source.covering(account)
     records: dict[int, tuple[Observation, int]] = {}
@@ -58,7 +59,7 @@ def _in_delivery(
     # From the latest reading back, since an earlier one may have put the record elsewhere.
     for count in range(len(covering), -1, -1):
         recipe = source.recipe(account, count)
-        for part in read(opened.body, recipe.layers, received_micros(account.id)):
+        for part in read(opened.body, recipe.layers, delivery):
             for each in part.observations:
                 later = records.get(each.record)
                 if later is None and not _is_same(each, row):
@@ -66,7 +67,9 @@ def _in_delivery(
                 if later and later[0].metric != each.metric:
                     continue
                 action = covering[count - 1][0].action if count else None
-                described = _described(account, each, parser_version(recipe.newest.parsing))
+                described = _described(
+                    account, each, parser_version(recipe.newest.parsing_of(delivery))
+                )
                 described.correction = str(action.__struct_config__.tag) if action else None
                 if later and later[0] == each:
                     held = found[later[1]][1]

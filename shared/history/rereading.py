@@ -1,7 +1,6 @@
 """The first half of a correction: parse deliveries again and set the results aside."""
 
-import asyncio
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
 from datetime import datetime
 
 from msgspec import Struct
@@ -13,8 +12,9 @@ from arrivals.schemas.work import Chunk
 from arrivals.shared.accounting import Account
 from arrivals.shared.history.report import Example, Report
 from arrivals.shared.history.sources import Source
+from arrivals.shared.reading.background import stepped
 from arrivals.shared.reading.bodies import Opened
-from arrivals.shared.reading.chunks import readings
+from arrivals.shared.reading.chunks import Reading, readings
 from arrivals.shared.reading.parts import Part
 from arrivals.shared.spool import Spool
 from arrivals.shared.timestamps import DAY
@@ -71,19 +71,25 @@ class Rereading:
         """Read deliveries whose versions may come back. True if some now count as selected."""
         grew = False
         async for account, delivery, opened in self._source.bodies(accounts):
-            recipe = self._source.recipe(account)
             mark, check = out.size, _blank(account)
-            for reading in readings(delivery, account.position, opened, recipe, now=self._now):
+            async for reading in self._readings(account, delivery, opened):
                 check.describe(reading.chunk, reading.part.observations)
                 if account.complete or reading.chunk.number in account.chunks_done:
                     out.append(reading.chunk)
-                await asyncio.sleep(0)
             # Its parser's code has changed since. Merging only that would give it second rows.
             if account.complete and check.digest != account.digest:
                 out.size, grew = mark, True
                 self._report.deliveries += 1
                 await self._read(account, delivery, opened, True)
         return grew
+
+    def _readings(
+        self, account: Account, delivery: Delivery, opened: Opened
+    ) -> AsyncIterator[Reading]:
+        recipe = self._source.recipe(account)
+        return stepped(
+            readings(delivery, account.position, opened, recipe, now=self._now), opened.body
+        )
 
     def _undo(self, account: Account, force: bool) -> None:
         if account.undone and not force:
@@ -100,7 +106,7 @@ class Rereading:
         recipe = self._source.recipe(account)
         outcome, mark = Outcome(account, _blank(account)), self.pieces.size
         after = outcome.after
-        for reading in readings(delivery, account.position, opened, recipe, now=self._now):
+        async for reading in self._readings(account, delivery, opened):
             chunk, part = reading.chunk, reading.part
             after.describe(chunk, part.observations)
             after.parser_version = chunk.parser_version
@@ -113,7 +119,6 @@ class Rereading:
             self.metrics |= {each.metric for each in part.observations}
             self.pieces.append(Piece(chunk, reading.dead))
             self._note(chunk, part)
-            await asyncio.sleep(0)  # live commits share this process
         stale_rows = recipe.withdraws and account.rejected > 0
         outcome.changed = force or stale_rows or account.undone or after.digest != account.digest
         if outcome.spared and account.first_event and account.last_event:

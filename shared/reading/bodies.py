@@ -31,7 +31,7 @@ class Opened:
 def open_small(delivery: Delivery) -> Opened | None:
     """None when the body is too large to parse between live deliveries."""
     body, problem = delivery.body, None
-    if delivery.in_object_store or len(body) > _SMALL_BYTES:
+    if delivery.objects or len(body) > _SMALL_BYTES or _is_file(delivery):
         return None
     if body.startswith(GZIP):
         plain = io.BytesIO()
@@ -49,16 +49,21 @@ async def open_any(delivery: Delivery, objects: Objects) -> Opened | None:
     if small := open_small(delivery):
         return small
     with tempfile.TemporaryFile() as stored:
-        if not delivery.in_object_store:
+        if not delivery.objects:
             stored.write(delivery.body)
-        elif not await objects.read(delivery.id, stored):
+        elif not await objects.read(delivery.objects, stored):
             return None
-        return await asyncio.to_thread(open_file, stored)
+        return await asyncio.to_thread(open_file, stored, as_it_is=_is_file(delivery))
 
 
-def open_file(stored: IO[bytes]) -> Opened:
+def _is_file(delivery: Delivery) -> bool:
+    """An import unpacks its file itself, under its own limits."""
+    return delivery.hints.get("format") == "import"
+
+
+def open_file(stored: IO[bytes], *, as_it_is: bool = False) -> Opened:
     stored.seek(0)
-    if stored.read(2) != GZIP:
+    if as_it_is or stored.read(2) != GZIP:
         return _mapped(stored)
     with tempfile.TemporaryFile() as plain:
         try:

@@ -13,7 +13,6 @@ from arrivals.shared import limits
 from arrivals.shared.formats import Rejected
 from arrivals.shared.formats.interface import release
 from arrivals.shared.formats.registry import parser_version
-from arrivals.shared.names import received_micros
 from arrivals.shared.reading.bodies import Opened
 from arrivals.shared.reading.layers import Recipe, read
 from arrivals.shared.reading.letters import Texts, letters
@@ -34,14 +33,13 @@ def readings(
     delivery: Delivery, position: int, opened: Opened, recipe: Recipe, *, now: datetime
 ) -> Iterator[Reading]:
     """At least one, and only the final one is marked `last`."""
-    received = received_micros(delivery.id)
     newest = recipe.newest
-    version = parser_version(newest.parsing)
+    version = parser_version(newest.parsing_of(delivery))
     source: Iterable[Part]
     if opened.problem:
         source = [Part(rejected=[Rejected.because(0, opened.problem, rest=True)])]
     else:
-        source = read(opened.body, recipe.layers, received)
+        source = read(opened.body, recipe.layers, delivery)
     texts, held, number = None, None, 0
     for whole in source:
         for part, encoded in _sized(whole):
@@ -55,7 +53,7 @@ def readings(
             )  # fmt: skip
             held, number = Reading(chunk, part, []), number + 1
             if part.rejected:
-                texts = texts or Texts(opened.body, newest, received)
+                texts = texts or Texts(opened.body, newest, delivery)
                 held.dead = letters(chunk, part.rejected, texts)
         release(opened.body)
     assert held is not None

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice
 from operator import itemgetter
 
-from arrivals.schemas.log import Correction, Replay, TimeRepair
+from arrivals.schemas.log import Correction, Delivery, Replay, TimeRepair
 from arrivals.schemas.work import Observation
 from arrivals.shared.formats import Body, Ignored, Item, Rejected
 from arrivals.shared.formats.context import set_apart
@@ -67,12 +67,12 @@ def recipe(original: Layer, corrections: Sequence[tuple[Correction, Layer]]) -> 
     return Recipe(layers, undone, withdraws)
 
 
-def read(body: Body, layers: Sequence[Layer], received: int) -> Iterator[Part]:
-    top = parts(body, layers[0], received)
+def read(body: Body, layers: Sequence[Layer], delivery: Delivery) -> Iterator[Part]:
+    top = parts(body, layers[0], delivery)
     if len(layers) == 1:
         return top
     top_is_newer = all(layers[0].order > layer.order for layer in layers[1:])
-    return _overlay(top, _Below(read(body, layers[1:], received)), top_is_newer)
+    return _overlay(top, _Below(read(body, layers[1:], delivery)), top_is_newer)
 
 
 class _Below:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from arrivals.schemas.events import DeadLetter
+from arrivals.schemas.log import Delivery
 from arrivals.schemas.work import Chunk, Letter
 from arrivals.shared import limits
 from arrivals.shared.formats import Body, Rejected
@@ -24,15 +25,16 @@ _MOST_QUOTED = 20
 class Texts:
     """The source text of records, asked for in rising order."""
 
-    def __init__(self, body: Body, layer: Layer, received: int) -> None:
+    def __init__(self, body: Body, layer: Layer, delivery: Delivery) -> None:
         self._body = body
-        self._source = self._read(layer, received)
+        self._source = self._read(layer, delivery)
         self._next = 0
         self._last: bytes | None = None
 
-    def _read(self, layer: Layer, received: int) -> Iterator[bytes]:
+    def _read(self, layer: Layer, delivery: Delivery) -> Iterator[bytes]:
         try:
-            yield from find_format(layer.parsing.format).texts(self._body, layer.context(received))
+            context = layer.context(delivery)
+            yield from find_format(context.parsing.format).texts(self._body, context)
         except Exception:  # the parser has already reported this as a rejection
             return
 
@@ -52,14 +54,16 @@ def letters(chunk: Chunk, rejected: list[Rejected], texts: Texts) -> list[DeadLe
     for number, each in enumerate(rejected):
         kind = (each.reason, each.field if len(groups) < _MOST_QUOTED else None, each.rest)
         groups[number if len(rejected) <= _MOST_ALONE else kind].append(each)
-    wanted = {each.record for group in groups.values() for each in group[:_MOST_QUOTED]}
+    wanted = {
+        each.record for group in groups.values() for each in group[:_MOST_QUOTED] if not each.text
+    }
     text = {record: texts.of(record) for record in sorted(wanted)}
     dead = []
     for group in groups.values():
         quoted = [
             found[: limits.LETTER_BYTES + 1]
             for each in group[:_MOST_QUOTED]
-            if not each.rest and (found := text[each.record])
+            if not each.rest and (found := each.text or text[each.record])
         ] or [texts.whole()]
         letter = _letter(chunk.delivery, group, shape(quoted[0]))
         chunk.letters.append(letter)

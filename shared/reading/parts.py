@@ -1,22 +1,24 @@
 """One parse of one body, cut into parts of bounded size and checked across records."""
 
 import signal
-import sqlite3
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from operator import attrgetter
 
-from arrivals.schemas.log import Metric, Parsing, TimeRepair
+import msgspec
+
+from arrivals.schemas.log import Delivery, Metric, Parsing, TimeRepair
 from arrivals.schemas.work import Observation
 from arrivals.shared import limits
 from arrivals.shared.errors import Invalid, WrongUse
 from arrivals.shared.formats import Body, Context, Ignored, Item, Rejected
 from arrivals.shared.formats.clock import Clock, ambiguous
 from arrivals.shared.formats.registry import find_format
-from arrivals.shared.merge import content
+from arrivals.shared.names import received_micros
+from arrivals.shared.reading.conflicts import Conflicts, rejection
 
 PART_ITEMS = 4000
 _LONGEST_PART = 50 * PART_ITEMS
@@ -32,8 +34,14 @@ class Layer:
     repairs: tuple[TimeRepair, ...] = ()
     order: tuple[int, int] = (0, 0)
 
-    def context(self, received: int) -> Context:
-        return Context(self.parsing, self.metrics, Clock(received, self.parsing.zone, self.repairs))
+    def parsing_of(self, delivery: Delivery) -> Parsing:
+        """An import or a connector names its own format, whatever the feed's is."""
+        own = delivery.hints.get("format")
+        return msgspec.structs.replace(self.parsing, format=own) if own else self.parsing
+
+    def context(self, delivery: Delivery) -> Context:
+        clock = Clock(received_micros(delivery.id), self.parsing.zone, self.repairs)
+        return Context(self.parsing_of(delivery), self.metrics, clock, delivery.hints)
 
 
 @dataclass(slots=True)
@@ -55,22 +63,28 @@ class Part:
             part.ignored = [item for item in items if type(item) is Ignored]
         return part
 
+    def reject(self, rejections: dict[int, Rejected]) -> None:
+        """Replace observations, given by object id."""
+        self.observations = [each for each in self.observations if id(each) not in rejections]
+        self.rejected = sorted([*self.rejected, *rejections.values()], key=by_record)
+
     def items(self) -> list[Item]:
         return sorted([*self.observations, *self.rejected, *self.ignored], key=by_record)
 
 
-def parts(body: Body, layer: Layer, received: int) -> Iterator[Part]:
+def parts(body: Body, layer: Layer, delivery: Delivery) -> Iterator[Part]:
     """At least one part, whatever the parser does."""
-    context = layer.context(received)
-    seen: _Seen | None = None
+    context = layer.context(delivery)
+    conflicts = Conflicts()
     for items, more in _cut(_items(body, context), context):
         part = Part.of(items)
         part.note = context.note or (None if items else "empty_batch")
         if context.undecided:
             _settle_repeated_hours(part, context.undecided)
-        if more and seen is None:
-            seen = _Seen()
-        _reject_conflicts(part, seen)
+        if found := conflicts.find(part.observations, more=more):
+            numbers = find_format(context.parsing.format).numbers_conflicts
+            found = [pair for pair in found if not (numbers and conflicts.number(pair[0]))]
+            part.reject({id(each): rejection(each, first) for each, first in found})
         yield part
 
 
@@ -87,12 +101,12 @@ def _items(body: Body, context: Context) -> Iterator[Item]:
         raise Invalid("empty_body", None, "the body has zero bytes")
 
 
-class _TookTooLong(BaseException):
+class TookTooLong(BaseException):
     """Not an Exception, so that a parser's own handlers cannot swallow it."""
 
 
 def _interrupt(*_: object) -> None:
-    raise _TookTooLong
+    raise TookTooLong
 
 
 def _limit_processor_time(seconds: float) -> None:
@@ -120,7 +134,7 @@ def _cut(source: Iterator[Item], context: Context) -> Iterator[tuple[list[Item],
                     following = item
                     break
                 items.append(item)
-        except (Exception, SystemExit, _TookTooLong) as error:
+        except (Exception, SystemExit, TookTooLong) as error:
             items.append(Rejected.because(items[-1].record + 1 if items else 0, error, rest=True))
         finally:
             _limit_processor_time(0)
@@ -136,7 +150,7 @@ def _settle_repeated_hours(part: Part, undecided: dict[int, int]) -> None:
     for observation in part.observations:
         origin = observation.detail and observation.detail.origin
         series[observation.metric, origin].append(observation)
-    unsettled = set()
+    unsettled = {}
     for observations in series.values():
         later = [undecided.get(observation.record) for observation in observations]
         if not any(later):
@@ -152,15 +166,13 @@ def _settle_repeated_hours(part: Part, undecided: dict[int, int]) -> None:
             continue
         for observation, other in zip(observations, later, strict=True):
             if other is not None:
-                unsettled.add(id(observation))
                 error = ambiguous("timestamp", observation.zone)
-                part.rejected.append(
-                    Rejected.because(observation.record, error, metric=observation.metric)
+                unsettled[id(observation)] = Rejected.because(
+                    observation.record, error, metric=observation.metric
                 )
     for observation in part.observations:
         undecided.pop(observation.record, None)
-    part.observations = [each for each in part.observations if id(each) not in unsettled]
-    part.rejected.sort(key=by_record)
+    part.reject(unsettled)
 
 
 def _rising(earlier: list[int], later: list[int | None]) -> list[int]:
@@ -177,72 +189,3 @@ def _rising(earlier: list[int], later: list[int | None]) -> list[int]:
             stepped_back = True
         times.append(second if second is not None and stepped_back else first)
     return times if stepped_back and all(a < b for a, b in pairwise(times)) else []
-
-
-class _Seen:
-    """The identities in the earlier parts of a large body, on disk so that memory stays flat."""
-
-    def __init__(self) -> None:
-        self._db = sqlite3.connect("")
-        self._db.execute("PRAGMA journal_mode = OFF")
-        self._db.execute(
-            "CREATE TABLE seen (time, variant, content, record, PRIMARY KEY (time, variant))"
-            " WITHOUT ROWID"
-        )
-
-    def __del__(self) -> None:
-        self._db.close()
-
-    def conflicts(self, observations: list[Observation]) -> dict[int, int]:
-        rows = [
-            (each.time, hash((each.metric, each.variant)), _fingerprint(each), each.record)
-            for each in observations
-        ]
-        added = self._db.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)", rows)
-        if added.rowcount == len(rows):
-            return {}
-        query = "SELECT record FROM seen WHERE time = ? AND variant = ? AND content != ?"
-        return {
-            id(each): first[0]
-            for each, row in zip(observations, rows, strict=True)
-            if (first := self._db.execute(query, row[:3]).fetchone())
-        }
-
-
-def _fingerprint(observation: Observation) -> float | int | None:
-    if observation.detail is None and observation.value is not None:
-        return observation.value
-    return hash(repr(content(observation)))
-
-
-def _conflicts(observations: Iterable[Observation]) -> dict[int, int]:
-    first: dict[tuple[str, int, int], Observation] = {}
-    return {
-        id(each): held.record
-        for each in observations
-        if content(held := first.setdefault((each.metric, each.time, each.variant), each))
-        != content(each)
-    }
-
-
-def _reject_conflicts(part: Part, seen: _Seen | None) -> None:
-    """Two different records with one identity would otherwise be merged without a word."""
-    observations = part.observations
-    if seen is None and len({each.time for each in observations}) == len(observations):
-        return
-    # With an id or an update time, the source itself says that they are versions of one record.
-    unnamed = [each for each in observations if each.source_id is None and each.updated_at is None]
-    conflicts = seen.conflicts(unnamed) if seen else _conflicts(unnamed)
-    if not conflicts:
-        return
-    for each in unnamed:
-        if id(each) in conflicts:
-            message = (
-                f"has the metric and time of record {conflicts[id(each)] + 1} but differs from it;"
-                " send source_sequence to keep both"
-            )
-            part.rejected.append(
-                Rejected(each.record, "identity_conflict", "timestamp", message, metric=each.metric)
-            )
-    part.observations = [each for each in observations if id(each) not in conflicts]
-    part.rejected.sort(key=by_record)

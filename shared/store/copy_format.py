@@ -11,10 +11,11 @@ from arrivals.shared.names import received_micros
 
 HEADER = b"PGCOPY\n\xff\r\n\x00" + bytes(8)
 TRAILER = b"\xff\xff"
-_COLUMNS = 22
+_COLUMNS = 24
 _YEAR_2000 = 946_684_800_000_000
 _NULL = b"\xff\xff\xff\xff"
-_NO_DETAIL = _NULL * 9
+_TRUE = b"\x00\x00\x00\x01\x01"
+_NO_DETAIL = _NULL * 11
 _PLAIN_TAIL = _NULL * 4 + _NO_DETAIL
 
 _plain = Struct(">hiqiqiqidiiiiiii16si").pack
@@ -72,8 +73,10 @@ def encode(rows: Iterable[Row], series_ids: Mapping[str, int], out: list[bytes])
             _text(detail.workout),
             _text(detail.origin),
             _text(detail.attributes),
-            _length(1) + b"\x01" if detail.deleted else _NULL,
+            _TRUE if detail.deleted else _NULL,
             _NULL if detail.bucket is None else _int4(4, detail.bucket),
+            _text(detail.sent_unit),
+            _TRUE if detail.unconverted else _NULL,
         )
 
 

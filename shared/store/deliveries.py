@@ -34,6 +34,10 @@ _LATEST_EVENT = """
 SELECT last_event FROM delivery WHERE feed_id = $1 AND last_event IS NOT NULL
 ORDER BY id DESC LIMIT 1
 """
+_UNFINISHED = """
+SELECT id FROM (SELECT * FROM delivery WHERE feed_id = $1 ORDER BY id DESC LIMIT 10000) latest
+WHERE sha256 = $2 AND chunks IS DISTINCT FROM cardinality(chunks_done)
+"""
 _ONE = f"{_REPORT} WHERE d.id = $1"
 _RECENT = f"""{_REPORT}
 WHERE d.feed_id = (SELECT id FROM feed WHERE name = $1) ORDER BY d.id DESC LIMIT $2
@@ -69,3 +73,7 @@ async def last_accepted(connection: Connection, feed: str, up_to: bytes) -> Acco
 async def latest_event(connection: Connection, feed_id: int) -> datetime | None:
     """The newest event time in the last delivery that had any."""
     return await connection.fetchval(_LATEST_EVENT, feed_id)  # type: ignore[no-any-return]
+
+
+async def unfinished(connection: Connection, feed_id: int, sha256: bytes) -> bytes | None:
+    return await connection.fetchval(_UNFINISHED, feed_id, sha256)  # type: ignore[no-any-return]

@@ -22,6 +22,7 @@ class Exported(Struct, gc=False):
     end_time_utc: datetime | None
     value: float | None
     unit: str | None
+    sent_unit: str | None
     lat: float | None
     lon: float | None
     timestamp_raw: str

@@ -18,7 +18,7 @@ _COLUMNS = """
 o.series_id, o.delivery, micros(o.first_received_at), o.change, micros(o.event_time), o.raw,
 o.utc_offset, o.value, o.record, o.variant, o.zone, o.source_id, micros(o.updated_at),
 micros(o.end_time), o.lat, o.lon, o.sequence, o.workout, o.origin, o.attributes,
-o.deleted IS TRUE, o.bucket
+o.deleted IS TRUE, o.bucket, o.sent_unit, o.unconverted IS TRUE
 """
 _BY_KEY = f"""
 SELECT {_COLUMNS}
@@ -59,7 +59,7 @@ FROM (SELECT *, event_time_utc AS event_time FROM observation_detail) o
 WHERE series_id = $1 AND NOT deleted AND NOT 'future' = ANY(flags)
 ORDER BY event_time DESC LIMIT 1
 """
-_NO_DETAIL = (None,) * 7 + (False, None)
+_NO_DETAIL = (None,) * 7 + (False, None, None, False)
 # From this many keys on, asking whether their whole range is empty is worth a round trip.
 _WORTH_A_PROBE = 100
 

@@ -3,19 +3,26 @@
 import json
 from datetime import UTC, datetime
 
-from arrivals.schemas.log import Parsing
+from arrivals.schemas.log import Delivery, Parsing
 from arrivals.shared.metrics import CATALOGUE
+from arrivals.shared.names import delivery_id
 from arrivals.shared.reading.parts import Layer, Part, parts
 from arrivals.shared.timestamps import instant, micros
 
 RECEIVED = micros(datetime(2026, 6, 1, tzinfo=UTC))
 
 
-def read(body, format="native", received=RECEIVED, **parsing):  # noqa: A002
+def read(body, format="native", received=RECEIVED, hints=None, **parsing):  # noqa: A002
     if isinstance(body, list | dict):
         body = json.dumps(body)
     body = body.encode() if isinstance(body, str) else body
-    found = list(parts(body, Layer(Parsing(format, **parsing), CATALOGUE), received))
+    found = list(
+        parts(
+            body,
+            Layer(Parsing(format, **parsing), CATALOGUE),
+            Delivery(delivery_id(received), "a.b", b"", hints=hints or {}),
+        )
+    )
     whole = Part.of([item for part in found for item in part.items()])
     whole.note = found[0].note
     return whole

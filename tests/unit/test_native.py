@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from arrivals.schemas.api import NativeRecord
 from arrivals.shared import limits
-from arrivals.shared.formats import Format, json_records, registry
+from arrivals.shared.formats import Format, json_records
 from arrivals.shared.formats.native import FIELDS
+from arrivals.shared.reading import parts
 from arrivals.shared.reading.redaction import redact
 from tests.harness import sample, samples
 from tests.unit.parsing import read, reasons, values
@@ -144,7 +145,7 @@ def test_a_parser_that_never_returns_is_stopped(monkeypatch):
         while True:
             pass
 
-    monkeypatch.setitem(registry._OWN, "spin", Format("spin", 1, spin))
+    monkeypatch.setattr(parts, "find_format", lambda name: Format(name, 1, spin))
     monkeypatch.setattr(limits, "PARSE_SECONDS", 0.05)
     assert reasons(read(b"x", "spin")) == [(0, "parser_error", None)]
 

@@ -1,5 +1,6 @@
 """A private nats-server."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -44,4 +45,6 @@ def broker(home: Path, instance: Instance, lock: int) -> Child:
             return False
 
     command = [find_program(), "--config", str(home / "nats.conf")]
-    return Child("nats-server", command, {"pass_fds": [lock]}, home / "logs" / "nats.log", answers)
+    # A soft limit: Go collects sooner, instead of keeping twice what a large body needs.
+    options = {"pass_fds": [lock], "env": {"GOMEMLIMIT": "200MiB", **os.environ}}
+    return Child("nats-server", command, options, home / "logs" / "nats.log", answers)

@@ -29,7 +29,7 @@ SETTINGS = {
     "unix_socket_directories": "",
     "fsync": "on",
     "synchronous_commit": "on",
-    "shared_buffers": "256MB",
+    "shared_buffers": "128MB",
     "max_wal_size": "4GB",
     "max_locks_per_transaction": "512",
     "log_checkpoints": "off",

@@ -78,6 +78,8 @@ CREATE TABLE observation (
     attributes text,
     deleted boolean,
     bucket integer,
+    sent_unit text,
+    unconverted boolean,
     PRIMARY KEY (series_id, event_time, variant)
 ) PARTITION BY RANGE (event_time);
 
@@ -197,7 +199,8 @@ SELECT
     o.event_time AS event_time_utc,
     o.end_time AS end_time_utc,
     o.value,
-    m.unit,
+    CASE WHEN o.unconverted THEN o.sent_unit ELSE m.unit END AS unit,
+    o.sent_unit,
     o.lat,
     o.lon,
     o.raw AS timestamp_raw,
@@ -235,7 +238,7 @@ LEFT JOIN metric m ON m.name = s.metric
 LEFT JOIN change c ON c.feed_id = s.feed_id AND c.number = o.change;
 
 CREATE VIEW public.observations AS
-SELECT id, feed, metric, event_time_utc, end_time_utc, value, unit, lat, lon, timestamp_raw,
+SELECT id, feed, metric, event_time_utc, end_time_utc, value, unit, sent_unit, lat, lon, timestamp_raw,
     source_utc_offset, timezone, source_record_id, source_sequence, workout, origin,
     bucket_seconds, attributes, flags, received_at, validated_at, committed_at
 FROM observation_detail

@@ -1,0 +1,1 @@
+"""The formats of files, which `arrivals import` recognises by content."""

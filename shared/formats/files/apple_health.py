@@ -1,0 +1,142 @@
+"""Apple Health's export. Records have no ids, so they go by type, source and start."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import PurePosixPath
+
+from arrivals.shared.errors import Invalid
+from arrivals.shared.formats import vendors
+from arrivals.shared.formats.context import Context
+from arrivals.shared.formats.files import tracks
+from arrivals.shared.formats.files.xml_elements import Element, elements
+from arrivals.shared.formats.interface import Body, Ignored, Item, Record
+from arrivals.shared.formats.vendors import amount, converted, present
+from arrivals.shared.timestamps import find_zone
+
+_METRICS = {
+    f"HKQuantityTypeIdentifier{theirs}": ours
+    for theirs, ours in {
+        "ActiveEnergyBurned": "active_energy", "BasalEnergyBurned": "basal_energy",
+        "BloodGlucose": "blood_glucose", "BloodPressureDiastolic": "blood_pressure_diastolic",
+        "BloodPressureSystolic": "blood_pressure_systolic", "BodyFatPercentage": "body_fat",
+        "BodyMass": "weight", "BodyTemperature": "body_temperature", "DietaryWater": "hydration",
+        "DistanceWalkingRunning": "distance", "FlightsClimbed": "floors", "HeartRate": "heart_rate",
+        "HeartRateVariabilitySDNN": "hrv_sdnn", "Height": "height",
+        "OxygenSaturation": "oxygen_saturation", "RespiratoryRate": "respiratory_rate",
+        "RestingHeartRate": "resting_heart_rate", "StepCount": "steps", "VO2Max": "vo2_max",
+    }.items()
+}  # fmt: skip
+_SLEEP = "HKCategoryTypeIdentifierSleepAnalysis"
+# Exports from 2015 numbered the values.
+_SLEEP_NUMBERS = {"0": "InBed", "1": "Asleep", "2": "Awake"}
+# ActivitySummary holds daily totals of the records, and Correlation repeats records.
+_ELEMENTS = ("Record", "Workout", "ActivitySummary", "Correlation", "ClinicalRecord", "Audiogram")
+
+
+def records(body: Body, context: Context, route: Callable[[str], Body | None]) -> Iterator[Record]:
+    for element in elements(body, _ELEMENTS):
+        tag = element.tag
+        if tag == "Record":
+            if element.getparent().tag != "Correlation":
+                yield element, _record
+        elif tag == "Workout":
+            yield element, _workout
+            yield from _route(element, context, route)
+        else:
+            yield element, _summary
+
+
+def _summary(context: Context, number: int, _: Element) -> Iterator[Item]:
+    yield Ignored(number, "summary")
+
+
+def _zone(element: Element) -> str | None:
+    """The offsets in an export are those of the day it was made. This is the real zone."""
+    for entry in element:
+        if entry.get("key") == "HKTimeZone" and (found := find_zone(entry.get("value", "")[:64])):
+            return found[0]
+    return None
+
+
+def _record(context: Context, number: int, element: Element) -> Iterator[Item]:
+    get = element.get
+    kind, start, end, value, unit = (
+        get("type"),
+        get("startDate"),
+        get("endDate"),
+        get("value"),
+        get("unit"),
+    )
+    origin, zone = (
+        get("sourceName") or get("source") or None,
+        _zone(element) if len(element) else None,
+    )
+    if kind == _SLEEP:
+        label = _SLEEP_NUMBERS.get(value) or (value or "Asleep").removeprefix(
+            "HKCategoryValueSleepAnalysis"
+        )
+        yield vendors.sleep_span(context, number, label, start, end, origin=origin, timezone=zone)
+        return
+    metric, value, attributes = context.vendor_metric(_METRICS.get(kind, kind)), amount(value), None
+    if type(value) is str and metric.kind == "vendor":
+        value, attributes = None, {"value": value}
+    elif unit == "%" and type(value) is float and value <= 1:
+        value = round(value * 100, 9)
+    elif unit and unit.startswith("mmol<"):  # as in mmol<180.1558800000541>/L
+        unit = "mmol/L"
+    yield context.observation(
+        number, metric, start, end=None if end == start else end, value=value, unit=unit,
+        origin=origin, timezone=zone, attributes=attributes,
+    )  # fmt: skip
+
+
+def _workout(context: Context, number: int, element: Element) -> Iterator[Item]:
+    get = element.get
+    distance = converted(get("totalDistance"), get("totalDistanceUnit"), "m")
+    energy = converted(get("totalEnergyBurned"), get("totalEnergyBurnedUnit"), "kcal")
+    for total in element.iterchildren("WorkoutStatistics"):
+        if "Distance" in total.get("type", ""):
+            distance = converted(total.get("sum"), total.get("unit"), "m")
+        elif "ActiveEnergy" in total.get("type", ""):
+            energy = converted(total.get("sum"), total.get("unit"), "kcal")
+    sport = vendors.sport(get("workoutActivityType", "").removeprefix("HKWorkoutActivityType"))
+    yield vendors.lasting(
+        context.observation(
+            number, "workout", get("startDate"), end=get("endDate"),
+            value=converted(get("duration"), get("durationUnit", "min"), "s"),
+            workout=vendors.workout_id(context, get("startDate")), origin=get("sourceName") or None,
+            timezone=_zone(element),
+            attributes=present(sport=sport, distance=distance, energy=energy),
+        )
+    )  # fmt: skip
+
+
+def _route(
+    element: Element, context: Context, route: Callable[[str], Body | None]
+) -> Iterator[Record]:
+    try:
+        workout = vendors.workout_id(context, element.get("startDate"))
+    except Invalid:
+        workout = "undated"  # its own record says what is wrong, and the route is still good
+    for location in element.iter("Location"):
+        yield location, partial(_location, workout)
+    for reference in element.iter("FileReference"):
+        try:
+            body = route(PurePosixPath(reference.get("path", "")).name)
+            yield from tracks.gpx(body, context, workout) if body else [(reference, _no_route)]
+        except Invalid as error:
+            yield reference, partial(_damaged, error)
+
+
+def _location(workout: str, context: Context, number: int, element: Element) -> Iterator[Item]:
+    get = element.get
+    readings = {"lat": get("latitude"), "lon": get("longitude"), "elevation": get("altitude")}
+    yield from vendors.track_point(context, number, get("date"), workout, readings)
+
+
+def _no_route(context: Context, number: int, _: Element) -> Iterator[Item]:
+    yield Ignored(number, "route_not_included")
+
+
+def _damaged(error: Invalid, context: Context, number: int, _: Element) -> Iterator[Item]:
+    raise error

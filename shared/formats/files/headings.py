@@ -1,0 +1,156 @@
+"""Reading a table by its headings alone: a mapping is worked out from the names of its columns."""
+
+import re
+from collections.abc import Iterator
+from collections.abc import Mapping as Catalogue
+from functools import partial
+
+from arrivals.schemas.log import Metric
+from arrivals.shared.errors import Invalid
+from arrivals.shared.formats import tables, vendors
+from arrivals.shared.formats.context import Context, folded
+from arrivals.shared.formats.interface import Body, Item, Record
+from arrivals.shared.formats.mapping import UNKNOWN_UNIT, Mapping, OneMetric, Paths
+from arrivals.shared.formats.tables import Table
+from arrivals.shared.metrics import converter
+
+_PATHS = {
+    "timestamp": ("timestamp", "event_time_utc", "date_time", "datetime", "bedtime_start",
+                  "sleep_start", "start_time", "start_date", "start", "from", "date", "day",
+                  "time"),
+    "end": ("end", "end_time_utc", "end_time", "end_date", "bedtime_end", "sleep_end", "to"),
+    "timezone": ("timezone", "time_zone"),
+    "id": ("source_record_id",),
+    "sequence": ("source_sequence",),
+    "workout": ("workout",),
+    "origin": ("origin", "device", "source"),
+    "lat": ("lat", "latitude"),
+    "lon": ("lon", "lng", "long", "longitude"),
+    "metric": ("metric", "type"),
+    "value": ("value",),
+    "unit": ("unit", "units"),
+}  # fmt: skip
+# Other names for catalogue metrics, with the unit that each implies.
+_ALIASES = {
+    **dict.fromkeys(("hr", "bpm", "pulse", "heartrate", "beats_per_minute"), ("heart_rate", None)),
+    **dict.fromkeys(("spo2", "blood_oxygen"), ("oxygen_saturation", None)),
+    "step_count": ("steps", None),
+    "systolic": ("blood_pressure_systolic", None),
+    "diastolic": ("blood_pressure_diastolic", None),
+    "lowest_resting_heart_rate": ("resting_heart_rate", None),
+    "total_sleep_duration": ("sleep", "s"),
+    "minutes_asleep": ("sleep", "min"),
+    "glucose": ("blood_glucose", None),
+}
+# People differ on the unit of these, so a heading has to name it.
+_NEEDS_UNIT = {
+    "weight",
+    "height",
+    "distance",
+    "body_temperature",
+    "blood_glucose",
+    "sleep",
+    "hydration",
+    "speed",
+}
+_OF_A_FIX = {
+    "altitude": ("elevation", "altitude", "alt", "ele"),
+    "accuracy": ("accuracy",),
+    "speed": ("speed",),
+    "course": ("bearing", "course", "heading"),
+    "battery": ("battery",),
+}
+_WITH_UNIT = re.compile(r"(.*?)_*[(\[](.+)[)\]]|(.+)_([^_]+)")
+
+
+def has_time(names: list[str]) -> bool:
+    return sum(map(bool, names)) > 1 and any(_bare(name) in _PATHS["timestamp"] for name in names)
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"_*\(utc\)$", "", name)
+
+
+def _metric(heading: str, catalogue: Catalogue[str, Metric]) -> OneMetric | None:
+    name = folded(heading)
+    parts = _WITH_UNIT.fullmatch(name)
+    for stem, written in (
+        (name, None),
+        *([(parts[1] or parts[3], parts[2] or parts[4])] if parts else []),
+    ):
+        metric, implied = _ALIASES.get(stem, (stem, None))
+        own = catalogue.get(metric)
+        if own is None or own.kind != "measurement":
+            continue
+        if written and not parts[2] and not converter(metric, written, own.unit or ""):  # type: ignore[index]
+            continue  # as in heart_rate_max, which is something else
+        unit = written or implied or (UNKNOWN_UNIT if metric in _NEEDS_UNIT else None)
+        return OneMetric(metric, heading, unit, optional=True)
+    return None
+
+
+def infer(headings: list[str], sample: list[str], catalogue: Catalogue[str, Metric]) -> Mapping:
+    names = {_bare(folded(heading)): heading for heading in reversed(headings)}
+    found = {
+        path: names[name]
+        for path, choices in _PATHS.items()
+        for name in reversed(choices)
+        if name in names
+    }
+    if "time" in names and found.get("timestamp") != names["time"]:
+        cells = dict(zip(headings, sample, strict=False))
+        if ":" not in cells.get(found["timestamp"], ":"):
+            found["time_of_day"] = names["time"]
+    if "metric" in found and ("value" in found or "lat" in found):
+        return Mapping(Paths(**found))
+    lat, lon = found.pop("lat", None), found.pop("lon", None)
+    paths = Paths(**{k: v for k, v in found.items() if k not in ("metric", "value", "unit")})
+    metrics = {
+        each.name: each for heading in reversed(headings) if (each := _metric(heading, catalogue))
+    }
+    if lat and lon:
+        about = {
+            ours: names[name]
+            for ours, theirs in _OF_A_FIX.items()
+            for name in theirs
+            if name in names
+        }
+        metrics = {name: each for name, each in metrics.items() if each.value not in about.values()}
+        metrics["location"] = OneMetric("location", lat=lat, lon=lon, attributes=dict(about))
+    if not metrics:
+        message = f"no column of {headings[:8]!a} names a metric; pass --mapping"
+        raise Invalid("unknown_format", None, message)
+    return Mapping(paths, metrics=sorted(metrics.values(), key=lambda each: each.name))
+
+
+def is_garmin_activities(table: Table) -> bool:
+    return {"activity_type", "date", "time"} <= set(table.names)
+
+
+def garmin_activities(table: Table, body: Body, context: Context) -> Iterator[Record]:
+    context.clock.day_first = table.day_first
+    return ((row, partial(_activity, table)) for row in table.rows(body))
+
+
+def _activity(table: Table, context: Context, number: int, row: list[str] | str) -> Iterator[Item]:
+    """`Time` is a duration. `Distance` has no unit, so it is kept as written."""
+    cells = table.record(table.names, row)
+    pieces = [vendors.known(each) for each in (cells["time"] or "").split(":")]
+    seconds = (
+        None
+        if None in pieces
+        else sum((each or 0) * 60**n for n, each in enumerate(reversed(pieces)))
+    )
+
+    def reading(name: str) -> float | None:
+        return vendors.known(tables.number(cells.get(name), name, table.decimal or "."))
+
+    attributes = vendors.present(
+        sport=vendors.sport(cells["activity_type"]), title=cells.get("title"),
+        distance_as_written=cells.get("distance"), energy=reading("calories"),
+        average_heart_rate=reading("avg_hr"), steps=reading("steps"),
+    )  # fmt: skip
+    workout = vendors.workout_id(context, cells["date"])
+    yield context.observation(
+        number, "workout", cells["date"], value=seconds, workout=workout, attributes=attributes
+    )

@@ -1,0 +1,173 @@
+"""iCalendar. Each occurrence is an observation, named by its UID and its original start."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta
+from functools import partial
+from itertools import islice, takewhile
+from typing import Any
+
+from arrivals.shared import limits, timestamps
+from arrivals.shared.errors import Invalid, quoted
+from arrivals.shared.formats.context import Context
+from arrivals.shared.formats.interface import Body, Ignored, Item, Record
+from arrivals.shared.formats.vendors import lasting, present
+from arrivals.shared.metrics import CALENDAR
+
+LARGEST = 32 * limits.MB
+HORIZON = timedelta(days=400)
+MOST_OCCURRENCES = 20_000
+SEPARATOR = "#"
+_BEGINS = re.compile(rb"(?:\xef\xbb\xbf)?\s*BEGIN:VCALENDAR", re.I)
+_FOLD = re.compile(rb"\r?\n[ \t]")
+_COMPONENT = re.compile(r"^BEGIN:(VEVENT|VTIMEZONE)\s*$.*?^END:\1", re.M | re.S | re.I)
+_RULE = re.compile(r"^RRULE:.*$", re.M | re.I)
+_END = timestamps.instant(timestamps.LATEST)
+_EPOCH = datetime(1971, 1, 1, tzinfo=UTC)
+
+
+def is_calendar(body: Body) -> bool:
+    return _BEGINS.match(body) is not None
+
+
+def _property(name: str, text: str) -> str | None:
+    found = re.search(rf"^{name}(?:;[^:\n]*)?:(.*)$", text, re.M | re.I)
+    return found[1].strip() if found else None
+
+
+def records(body: Body, context: Context) -> Iterator[Record]:
+    """Events are parsed a series at a time, so that a broken one fails alone."""
+    import icalendar
+
+    if len(body) > LARGEST:
+        raise Invalid("too_large", None, f"a calendar may have {LARGEST // limits.MB} MB")
+    text = _FOLD.sub(b"", body[:]).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    text = _RULE.sub(lambda rule: rule[0].replace(" ", ""), text)
+    if found := timestamps.find_zone((_property("X-WR-TIMEZONE", text) or "")[:64]):
+        context.clock.zone = found[0]
+    icalendar.timezone.tzp.use_default()  # forgets the zones that another file defined
+    series: dict[str, list[str]] = defaultdict(list)
+    for component in _COMPONENT.finditer(text):
+        if component[1].upper() == "VTIMEZONE":
+            try:
+                icalendar.Calendar.from_ical(f"BEGIN:VCALENDAR\n{component[0]}\nEND:VCALENDAR")
+            except Exception:  # events that need it are rejected for an unknown zone
+                continue
+        else:
+            own = re.sub(r"^BEGIN:VALARM.*?^END:VALARM", "", component[0], flags=re.M | re.S)
+            stand_in = f"{_property('SUMMARY', own)} {_property('DTSTART', own)}"
+            uid = _property("UID", own) or ""
+            if not uid or len(uid) > 200 or SEPARATOR in uid:
+                uid = hashlib.sha256((uid or stand_in).encode()).hexdigest()[:32]
+            series[uid].append(own)
+    for uid, texts in series.items():
+        source = "\n".join(texts).encode()
+        try:
+            yield from ((source, each) for each in _series(uid, texts, context))
+        except Exception as error:
+            yield source, partial(_broken, error)
+    if "END:VCALENDAR" not in text.upper():
+        raise Invalid("invalid_calendar", None, "ends before END:VCALENDAR, so it was cut short")
+
+
+def _broken(error: Exception, context: Context, number: int, _: bytes) -> Iterator[Item]:
+    if isinstance(error, Invalid):
+        raise error
+    raise Invalid("invalid_calendar", None, f"is not a valid event: {type(error).__name__}")
+
+
+def _series(uid: str, texts: list[str], context: Context) -> list[Any]:
+    import icalendar
+    import recurring_ical_events
+
+    calendar = icalendar.Calendar.from_ical("\n".join(("BEGIN:VCALENDAR", *texts, "END:VCALENDAR")))
+    events: list[Any] = calendar.walk("VEVENT")
+    for event in events:
+        event["UID"] = uid
+        start = event.get("DTSTART")
+        if start is None:
+            raise Invalid("missing_field", "DTSTART", "is missing")
+        if "TZID" in start.params and isinstance(start.dt, datetime) and start.dt.tzinfo is None:
+            raise Invalid("unknown_zone", "TZID", f"{quoted(start.params['TZID'])} is not defined")
+    repeats = any(key in event for event in events for key in ("RRULE", "RDATE", "RECURRENCE-ID"))
+    version = max(map(_version, events))
+    horizon = timestamps.instant(context.clock.received) + HORIZON
+    rules = [event for event in events if "RRULE" in event]
+    for event in rules:
+        _check_size(event, horizon)
+    first = min(_utc(event["DTSTART"].dt) for event in events) - timedelta(days=2)
+    found = []
+    occurrences: list[Any] = recurring_ical_events.of(calendar).between(
+        first, horizon if rules else _END
+    )
+    for event in sorted(occurrences, key=lambda each: _utc(each["DTSTART"].dt)):
+        original = event.get("RECURRENCE-ID", event["DTSTART"]).dt
+        name = _name(uid, original) if repeats else uid
+        found.append(partial(_occurrence, event, name, version))
+    return found or [_nothing]
+
+
+def _check_size(event: Any, horizon: datetime) -> None:
+    """Counting is far quicker than expanding, so a rule for every second is refused at once."""
+    from dateutil.rrule import rrulestr
+
+    rules = event["RRULE"] if isinstance(event["RRULE"], list) else [event["RRULE"]]
+    start = _utc(event["DTSTART"].dt).replace(tzinfo=None)
+    for rule in rules:
+        times = rrulestr(rule.to_ical().decode(), dtstart=start, ignoretz=True)
+        near = takewhile(lambda each: _utc(each) < horizon, times)
+        if next(islice(near, MOST_OCCURRENCES, None), None):
+            raise Invalid("too_large", "RRULE", f"gives more than {MOST_OCCURRENCES:,} occurrences")
+
+
+def _version(event: Any) -> datetime:
+    """The last change, or failing that the stamp. SEQUENCE breaks ties."""
+    changed = event.get("LAST-MODIFIED") or event.get("DTSTAMP")
+    try:
+        return max(_utc(changed.dt) if changed else _EPOCH, _EPOCH) + timedelta(
+            microseconds=min(int(event.get("SEQUENCE", 0)), 999_999)
+        )
+    except (ValueError, AttributeError):
+        return _EPOCH
+
+
+def _utc(moment: date) -> datetime:
+    if not isinstance(moment, datetime):
+        return datetime(moment.year, moment.month, moment.day, tzinfo=UTC)
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _name(uid: str, original: date) -> str:
+    return f"{uid}{SEPARATOR}{_utc(original):%Y%m%dT%H%M%S}"
+
+
+def _nothing(context: Context, number: int, _: bytes) -> Iterator[Item]:
+    yield Ignored(number, "no_occurrence")
+
+
+def _occurrence(
+    event: Any, name: str, version: datetime, context: Context, number: int, _: bytes
+) -> Iterator[Item]:
+    named = {"source_record_id": name, "updated_at": version.isoformat()}
+    if str(event.get("STATUS", "")).upper() == "CANCELLED":
+        yield context.observation(number, deleted=True, **named)  # type: ignore[arg-type]
+        return
+    start, end = event["DTSTART"].dt, event["DTEND"].dt
+    all_day = not isinstance(start, datetime)
+    if all_day and _utc(end) <= _utc(start):
+        end = start + timedelta(days=1)
+    zone = getattr(getattr(start, "tzinfo", None), "key", None)
+    attributes = present(
+        summary=str(event.get("SUMMARY", ""))[:1000],
+        location=str(event.get("LOCATION", ""))[:1000],
+        all_day=all_day or None,
+    )
+    yield lasting(
+        context.observation(
+            number, CALENDAR, start.isoformat(), end=max(start, end, key=_utc).isoformat(),
+            timezone=zone if zone and timestamps.find_zone(zone) else None, attributes=attributes,
+            **named,  # type: ignore[arg-type]
+        )
+    )  # fmt: skip

@@ -1,0 +1,211 @@
+"""The `import` format: unpack a file, and parse each member as its content calls for."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePosixPath
+
+from arrivals.shared import limits
+from arrivals.shared.errors import Invalid
+from arrivals.shared.formats import json_records, mapped, owntracks, tables
+from arrivals.shared.formats.containers import Unpacker
+from arrivals.shared.formats.context import Context, folded
+from arrivals.shared.formats.files import apple_health, fit, google_timeline, headings, ical, tracks
+from arrivals.shared.formats.files.xml_elements import root_of
+from arrivals.shared.formats.health_auto_export import HEALTH_AUTO_EXPORT
+from arrivals.shared.formats.health_connect import HEALTH_CONNECT
+from arrivals.shared.formats.interface import (
+    Body,
+    Format,
+    Ignored,
+    Item,
+    Record,
+    Rejected,
+    converting,
+)
+from arrivals.shared.formats.mapping import Mapping, parse_mapping
+from arrivals.shared.formats.native import NATIVE
+from arrivals.shared.formats.osmand import OSMAND
+from arrivals.shared.formats.overland import OVERLAND
+
+Parse = Callable[[Body, Context], Iterable[Item]]
+_HEAD_BYTES = 256 * limits.KB
+_RECORDER_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*\d{4}-\d\d-\d\dT\S+[ \t]+\S+[ \t]+\{")
+_LINE = re.compile(rb"[^\n{]*+(\{[^\n]*+)?\n?")
+_KEY = re.compile(rb'"([^"\\\n]{1,64})"\s*:')
+
+
+def _recorder(body: Body, context: Context) -> Iterator[Item]:
+    texts = (line[1] for line in _LINE.finditer(body) if line[1])
+    return converting(((text, owntracks.convert) for text in texts), context)
+
+
+def _of(records: Callable[[Body, Context], Iterable[Record]]) -> Parse:
+    return lambda body, context: converting(records(body, context), context)
+
+
+def _with_texts(parser: Format) -> Parse:
+    def parse(body: Body, context: Context) -> Iterator[Item]:
+        return _quoting(parser.parse(body, context), parser.texts(body, replace(context)))
+
+    return parse
+
+
+def _by_mapping(mapping: Mapping) -> Parse:
+    return _with_texts(
+        Format("", 0, partial(mapped.parse_with, mapping), partial(mapped.texts_with, mapping))
+    )
+
+
+def _quoting(items: Iterable[Item], texts: Iterator[bytes]) -> Iterator[Item]:
+    """A dead letter should quote its record, not the start of the zip around it."""
+    numbered, at, text = enumerate(texts), -1, None
+    for item in items:
+        if type(item) is Rejected and not item.text:
+            with suppress(Invalid):
+                while at < item.record:
+                    at, text = next(numbered, (item.record, None))
+            item.text = text and text[: limits.ATTRIBUTES_BYTES]
+        yield item
+
+
+def _json_kind(head: bytes) -> tuple[str, Parse] | None:
+    keys = {key.decode(errors="replace") for key in _KEY.findall(head)}
+    if "_type" in keys:
+        return "owntracks", owntracks.OWNTRACKS.parse
+    if {"locations", "geometry"} <= keys or {"locations", "properties"} <= keys:
+        return "overland", OVERLAND.parse
+    if keys & set(google_timeline.LISTS) or (
+        "startTime" in keys and keys & {"visit", "activity", "timelinePath"}
+    ):
+        return "google-timeline", _of(google_timeline.records)
+    if "data" in keys and keys & {"metrics", "workouts"}:
+        return "health-auto-export", HEALTH_AUTO_EXPORT.parse
+    if {"timestamp", "app_version"} <= keys:
+        return "health-connect", HEALTH_CONNECT.parse
+    if {"location", "coords"} <= keys:
+        return "osmand", OSMAND.parse
+    return None
+
+
+def _plain_json(body: Body, context: Context) -> tuple[str, Parse]:
+    """Native records, or flat ones that headings explain, perhaps as the one list in an object."""
+    start = (
+        next(json_records.spans(body[:_HEAD_BYTES]), (None,))[0]
+        if b"{" in body[:_HEAD_BYTES]
+        else None
+    )
+    places, inside = dict(json_records.members(body, start)) if start is not None else {}, None
+    lists = [name for name, at in places.items() if body[at : at + 1] == b"["]
+    if len(lists) == 1 and not headings.has_time(list(map(folded, places))):
+        inside, first = lists[0], next(json_records.elements(body, places[lists[0]]), b"")
+        places = dict(json_records.members(first))
+    names = list(map(folded, places))
+    if (
+        inside is None
+        and "event_time_utc" not in names
+        and (not names or {"metric", "deleted"} & set(names))
+    ):
+        return "native", _with_texts(NATIVE)
+    if not headings.has_time(names):
+        raise Invalid(
+            "unknown_format", None, "is JSON with no field that is plainly a time; try --mapping"
+        )
+    mapping = headings.infer(list(places), [], context.metrics)
+    mapping.records = inside
+    return "json", _by_mapping(mapping)
+
+
+def recognise(body: Body, context: Context) -> tuple[str, Parse]:
+    """The name of a plain file's format, and its parser. Raises `Invalid` if there is none."""
+    if given := context.hints.get("mapping"):
+        return "mapped", _by_mapping(parse_mapping(given))
+    head = body[:_HEAD_BYTES]
+    if root := root_of(head):
+        if root[0] == "HealthData":
+            return "apple-health", _of(partial(apple_health.records, route=lambda _: None))
+        return ("gpx", _of(tracks.gpx)) if root[0] == "gpx" else ("tcx", _of(tracks.tcx))
+    if fit.is_fit(head):
+        return "fit", _of(fit.records)
+    if ical.is_calendar(head):
+        return "icalendar", _of(ical.records)
+    if _RECORDER_LINE.match(head):
+        return "owntracks-recorder", _recorder
+    is_json = json_records.looks_like_json(head)
+    if is_json and (found := _json_kind(head)):
+        return found
+    if context.parsing.mapping:
+        return "mapped", _by_mapping(parse_mapping(context.parsing.mapping))
+    if is_json:
+        return _plain_json(body, context)
+    if table := tables.sniff(head, headings.has_time):
+        if headings.is_garmin_activities(table):
+            return "garmin-csv", _of(partial(headings.garmin_activities, table))
+        sample = next((row for row in table.rows(head) if isinstance(row, list)), [])
+        return "csv", _by_mapping(headings.infer(table.header, sample, context.metrics))
+    if b'\n{"' in head and b'"metric"' in head:  # JSON Lines under a line of something else
+        return "native", _with_texts(NATIVE)
+    raise Invalid("unknown_format", None, "is in no format that we recognise; try --mapping")
+
+
+def members(body: Body, context: Context) -> Iterator[tuple[str, Body, Parse | Invalid]]:
+    """Each file inside, with its kind and parser, or the reason that it has none."""
+    unpacker = Unpacker()
+    if body[:2] == b"PK" and not context.hints.get("mapping"):
+        archive = unpacker.open_zip(body)
+        inside = unpacker.members(archive)
+        # The export's name is translated, so it is found by its root.
+        for each in (each for each in inside if each.filename.lower().endswith(".xml")):
+            if (root_of(unpacker.head(archive, each, _HEAD_BYTES)) or [""])[0] == "HealthData":
+                routes = {PurePosixPath(other.filename).name: other for other in inside}
+
+                def route(name: str, routes=routes) -> Body | None:  # type: ignore[no-untyped-def]
+                    return unpacker.extract(archive, routes[name]) if name in routes else None
+
+                yield (
+                    "apple-health",
+                    unpacker.extract(archive, each),
+                    _of(partial(apple_health.records, route=route)),
+                )
+                return
+    for _, plain in Unpacker().files(body):
+        try:
+            kind, parser = recognise(plain, context)
+        except Invalid as error:
+            yield "", plain, error
+        else:
+            yield kind, plain, parser
+
+
+def parse(body: Body, context: Context) -> Iterator[Item]:
+    """Records are numbered on from one member to the next. One member's failure is its own."""
+    base, any_read, unknown = 0, False, None
+    context.clock.zone = context.hints.get("zone") or context.clock.zone
+    for _, plain, parser in members(body, context):
+        if isinstance(parser, Invalid):
+            unknown = parser
+            yield Ignored(base, "other_file")
+            base += 1
+            continue
+        any_read, last = True, -1
+        own = replace(context, clock=replace(context.clock), undecided={})
+        try:
+            for item in parser(plain, own):
+                last = item.record
+                if own.undecided and last in own.undecided:
+                    context.undecided[base + last] = own.undecided.pop(last)
+                item.record += base
+                yield item
+        except Exception as error:
+            last += 1
+            rejected = Rejected.because(base + last, error)
+            rejected.text = plain[-limits.KB :]
+            yield rejected
+        base += last + 1
+    if unknown and not any_read:
+        raise unknown
+
+
+IMPORT = Format("import", 1, parse, numbers_conflicts=True)

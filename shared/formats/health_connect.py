@@ -1,0 +1,153 @@
+"""Android's Health Connect, as HC Webhook and Life Dashboard Companion post it."""
+
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from arrivals.schemas.work import Observation
+from arrivals.shared.errors import Invalid
+from arrivals.shared.formats import fields, json_records, vendors
+from arrivals.shared.formats.context import Context
+from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Record, of_records
+from arrivals.shared.formats.vendors import known, present
+from arrivals.shared.timestamps import instant, rfc3339
+
+# For each array: our metric, the unit sent, and the keys that may hold the value.
+_TYPES = {
+    "steps": ("steps", "count", "count"),
+    "distance": ("distance", "m", "meters"),
+    "active_calories": ("active_energy", "kcal", "calories"),
+    "total_calories": ("total_energy", "kcal", "calories"),
+    "hydration": ("hydration", "L", "liters"),
+    "heart_rate": ("heart_rate", "bpm", "bpm"),
+    "resting_heart_rate": ("resting_heart_rate", "bpm", "bpm"),
+    "heart_rate_variability": ("hrv_rmssd", "ms", "rmssd_millis", "heart_rate_variability_millis"),
+    "weight": ("weight", "kg", "kilograms"),
+    "height": ("height", "m", "meters"),
+    "body_fat": ("body_fat", "%", "percentage"),
+    "oxygen_saturation": ("oxygen_saturation", "%", "percentage"),
+    "respiratory_rate": ("respiratory_rate", "count/min", "rate"),
+    "blood_glucose": ("blood_glucose", "mmol/L", "mmol_per_liter"),
+    "body_temperature": ("body_temperature", "degC", "celsius"),
+}
+_STAGES = ("unknown", "awake", "asleep", "out_of_bed", "light", "deep", "rem", "awake")
+_SPORTS = {
+    "0": "other", "8": "cycling", "9": "stationary_cycling", "25": "elliptical",
+    "36": "interval_training", "37": "hiking", "53": "rowing", "54": "rowing_machine",
+    "56": "running", "57": "treadmill_running", "70": "strength_training",
+    "73": "open_water_swimming", "74": "pool_swimming", "79": "walking", "83": "yoga",
+}  # fmt: skip
+_TIMES = ("time", "start_time", "end_time", "date", "metadata")
+
+
+def _records(body: Body, context: Context) -> Iterator[Record]:
+    if json_records.is_empty_batch(body):
+        return
+    places = dict(json_records.members(body))
+    if "timestamp" not in places:
+        raise Invalid("missing_field", "timestamp", "is missing from the envelope")
+    made = json_records.value_at(body, places["timestamp"])
+    is_test = json_records.value_at(body, places.get("test")) is True
+    for name, at in places.items():
+        for text in json_records.elements(body, at) if body[at : at + 1] == b"[" else ():
+            yield text, _test if is_test else partial(_entry, name, made)
+            stages = (
+                json_records.find(text, 0, "stages") if name == "sleep" and not is_test else None
+            )
+            for stage in json_records.elements(text, stages) if stages else ():
+                yield stage, partial(_stage, text, made)
+
+
+def _test(context: Context, number: int, text: bytes) -> Iterator[Item]:
+    yield Ignored(number, "test")  # the app's test button posts believable, invented data
+
+
+def _common(entry: dict[str, Any], made: Any) -> dict[str, Any]:
+    """With no ids or update times, the time at which a payload was made orders its versions."""
+    origin = json_records.part(entry, "metadata").get("data_origin") or entry.get("source")
+    return {"updated_at": made, "origin": origin or None}
+
+
+def _entry(name: str, made: Any, context: Context, number: int, text: bytes) -> Iterator[Item]:
+    entry = json_records.load(text)
+    start = entry.get("time") or entry.get("start_time") or entry.get("date")
+    observe: Callable[..., Observation] = partial(
+        context.observation, number, **_common(entry, made)
+    )
+    end = entry.get("end_time")
+    if name == "sleep":
+        yield _night(context, number, entry, made)
+    elif name == "exercise":
+        kind = str(entry.get("type"))
+        attributes = present(
+            sport=_SPORTS.get(kind) or vendors.sport(kind), title=entry.get("title")
+        )
+        workout, seconds = vendors.workout_id(context, start), entry.get("duration_seconds")
+        yield vendors.lasting(
+            observe(
+                "workout", start, end=end, value=seconds, workout=workout, attributes=attributes
+            )
+        )
+    elif name == "blood_pressure":
+        for side in ("systolic", "diastolic"):
+            yield observe(f"{name}_{side}", start, value=entry.get(side))
+    elif name in _TYPES:
+        metric, unit, *keys = _TYPES[name]
+        value = next((entry[key] for key in (*keys, "avg") if key in entry), None)
+        attributes = present(min=known(entry.get("min")), max=known(entry.get("max")))
+        yield observe(metric, start, end=end, value=value, unit=unit, attributes=attributes)
+    else:
+        rest = {key: each for key, each in entry.items() if key not in _TIMES}
+        numbers = [key for key, each in rest.items() if type(each) in (int, float)]
+        value, unit_sent = (rest.pop(numbers[0]), numbers[0]) if len(numbers) == 1 else (None, None)
+        yield observe(
+            context.vendor_metric(name),
+            start,
+            end=end,
+            value=value,
+            unit=unit_sent,
+            attributes=rest,
+        )
+
+
+def _label(stage: Any) -> str:
+    label = str(stage.get("stage") if isinstance(stage, dict) else None)
+    return _STAGES[int(label)] if label in list("01234567") else vendors.snake(label)
+
+
+def _night(context: Context, number: int, night: dict[str, Any], made: Any) -> Item:
+    """Some watches write one night several times, with the same start and ever later ends."""
+    seconds = fields.number(night.get("duration_seconds"), "duration_seconds")
+    if not 0 <= seconds < 7 * 86400:
+        raise Invalid("invalid_value", "duration_seconds", "is not the length of a night")
+    end = night.get("session_end_time")
+    ended = instant(context.observation(number, "in_bed", end).time)
+    start = night.get("start_time") or rfc3339(ended - timedelta(seconds=seconds))
+    stages = night["stages"] if isinstance(night.get("stages"), list) else []
+    awake = sum(
+        known(stage.get("duration_seconds")) or 0
+        for stage in stages
+        if _label(stage) in ("awake", "awake_in_bed", "out_of_bed")
+    )
+    common = _common(night, made)
+    name = f"sleep:{common['origin'] or ''}:{start[:16]}"
+    return context.observation(
+        number,
+        "sleep",
+        start,
+        end=end,
+        value=max(seconds - awake, 0),
+        source_record_id=name,
+        **common,
+    )
+
+
+def _stage(night: bytes, made: Any, context: Context, number: int, text: bytes) -> Iterator[Item]:
+    stage, common = json_records.load(text), _common(json_records.load(night), made)
+    yield vendors.sleep_span(
+        context, number, _label(stage), stage.get("start_time"), stage.get("end_time"), **common
+    )
+
+
+HEALTH_CONNECT: Format = of_records("health-connect", 1, _records, reply=b'{"result":"ok"}')
