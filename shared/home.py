@@ -100,5 +100,11 @@ def keys(settings: Settings) -> list[str]:
     """Newest first. A home's are read each time, so a rotation needs no restart."""
     if settings.keys:
         return [key.strip() for key in settings.keys.split(",")]
+    instance = own_instance(settings)
+    return instance.keys if instance else []
+
+
+def own_instance(settings: Settings) -> Instance | None:
+    """The home's instance, unless the settings point to another."""
     instance = read_instance(settings.home)
-    return instance.keys if instance and instance.nats_url == settings.nats_url else []
+    return instance if instance and instance.nats_url == settings.nats_url else None

@@ -15,8 +15,11 @@ from arrivals.shared.errors import WrongUse
 from arrivals.shared.formats import Body
 from arrivals.shared.formats.files.xml_elements import root_of
 from arrivals.shared.freshness import FeedState, Series
+from arrivals.shared.names import DeliveryIds
+from arrivals.shared.reading.background import stepped
 from arrivals.shared.reading.chunks import Reading
-from arrivals.shared.store import rows
+from arrivals.shared.reading.parts import Layer, parts
+from arrivals.shared.store import calendars, rows
 from arrivals.shared.store.database import Connection
 
 _ROUTES = "workout-routes"
@@ -56,7 +59,9 @@ def opened(path: Path) -> IO[bytes]:
     return packed
 
 
-async def store(log: Log, delivery: Delivery, body: Body, progress: Callable[[int], None]) -> None:
+async def store(
+    log: Log, delivery: Delivery, body: Body, progress: Callable[[int], None] = lambda _: None
+) -> None:
     """Large bodies go in parts named by their content, so an interrupted upload resumes."""
     if len(body) <= limits.INLINE_BYTES:
         delivery.body = body[:]
@@ -77,3 +82,28 @@ async def forecast(
     tally = incoming.tally
     counts.update(new=len(tally.new), updated=len(tally.updated), duplicate=tally.duplicate)
     counts.update(rejected=len(part.rejected), ignored=len(part.ignored))
+
+
+async def withdraw(
+    connection: Connection,
+    log: Log,
+    feed: FeedState,
+    layer: Layer,
+    calendar: Delivery,
+    body: Body,
+    *,
+    complete: bool,
+) -> bytes | None:
+    """Delete the occurrences that this committed calendar lacks. Returns that delivery's id."""
+    read = [part async for part in stepped(parts(body, layer, calendar), body)]
+    if any(part.rejected for part in read):
+        return None  # what could not be read is not gone
+    present = [each for part in read for each in part.observations]
+    gone = await calendars.withdrawals(connection, feed.id, present, complete=complete)
+    if gone is None:
+        return None
+    deletions = Delivery(
+        DeliveryIds().next(), feed.name, b"", batch=calendar.batch, hints={"format": "native"}
+    )
+    await store(log, deletions, gone)
+    return deletions.id

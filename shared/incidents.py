@@ -12,6 +12,7 @@ from arrivals.shared.timestamps import rfc3339
 
 REMIND_AFTER = timedelta(hours=24)
 AUDIT = "audit."
+CONNECTOR, CONNECTOR_RUN = "connector", "connector_run"
 
 
 class Finding(Struct, gc=False):

@@ -111,10 +111,9 @@ class Runtime:
         for task in self._loops:
             task.cancel()
         await asyncio.gather(*self._loops, return_exceptions=True)
-        with suppress(nats.errors.Error, OSError, TimeoutError):
-            async with asyncio.timeout(3):
-                await self.stack.aclose()
-                await self._broker.stop()
+        for closing, seconds in ((self.stack.aclose, DRAIN_SECONDS), (self._broker.stop, 3)):
+            with suppress(nats.errors.Error, OSError):
+                await asyncio.wait_for(closing(), seconds)
 
     def connected(self) -> Client | None:
         return self.client if hasattr(self, "client") and self.client.is_connected else None

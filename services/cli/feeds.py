@@ -92,7 +92,9 @@ async def _configure(
     return event
 
 
-async def _change(invocation: Invocation, name: str, **changes: Callable[[Any], Any]) -> None:
+async def change_settings(
+    invocation: Invocation, name: str, **changes: Callable[[Any], Any]
+) -> FeedConfigured:
     def change(before: FeedConfigured | None) -> FeedConfigured:
         if before is None:
             raise no_such_feed(name)
@@ -103,6 +105,11 @@ async def _change(invocation: Invocation, name: str, **changes: Callable[[Any], 
     await Access(await invocation.client()).update_feed(
         name, lambda entry: entry and replace(entry, format=event.parsing.format)
     )
+    return event
+
+
+async def _change(invocation: Invocation, name: str, **changes: Callable[[Any], Any]) -> None:
+    event = await change_settings(invocation, name, **changes)
     summary = {
         "feed": name,
         "format": event.parsing.format,

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,8 @@ from arrivals.shared.names import DeliveryIds
 from arrivals.shared.reading.bodies import Opened, open_file
 from arrivals.shared.reading.chunks import readings
 from arrivals.shared.reading.layers import Recipe
-from arrivals.shared.reading.parts import Layer, parts
-from arrivals.shared.store import calendars, deliveries, feeds, letters
+from arrivals.shared.reading.parts import Layer
+from arrivals.shared.store import deliveries, feeds, letters
 from arrivals.shared.timestamps import utc_now
 
 _COUNTS = ("new", "updated", "duplicate", "rejected", "ignored")
@@ -36,6 +36,7 @@ class _File:
     format: str | None = None
     delivery: str | None = None
     skipped: str | None = None
+    unread_columns: list[str] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     rejections: list[str] = field(default_factory=list)
 
@@ -50,24 +51,25 @@ class _Import:
     ids: DeliveryIds = field(default_factory=DeliveryIds)
     line: str = ""
 
-    def _delivery(self, **hints: str) -> Delivery:
+    def _delivery(self) -> Delivery:
         return Delivery(
             self.ids.next(),
             self.feed.name,
             b"",
             batch=self.batch,
             backfill=True,
-            hints=self.hints | hints,
+            hints=self.hints,
         )
 
     def recognise(self, file: _File, body: Body) -> None:
-        problem = Invalid("unknown_format", None, "is empty")
+        problem, context = (
+            Invalid("unknown_format", None, "is empty"),
+            self.layer.context(self._delivery()),
+        )
         try:
-            for kind, _, parser in (
-                formats.members(body, self.layer.context(self._delivery())) if len(body) else ()
-            ):
+            for kind, _, parser in formats.members(body, context) if len(body) else ():
                 if not isinstance(parser, Invalid):
-                    file.format = kind
+                    file.format, file.unread_columns = kind, context.unread
                     return
                 problem = parser
         except Invalid as error:
@@ -97,15 +99,10 @@ class _Import:
         file.delivery = delivery.id.hex()
         if file.format == "icalendar":
             await self.follow(file)
-            read = [part for part in parts(opened.body, self.layer, delivery)]  # noqa: C416
-            present = [each for part in read for each in part.observations]
-            if not any(part.rejected for part in read):
-                if gone := await calendars.withdrawals(
-                    connection, self.feed.id, present, complete=False
-                ):
-                    extra = replace(self, hints={"format": "native"})._delivery()
-                    await importing.store(log, extra, gone, progress)
-                    await self.follow(_File(file.path, delivery=extra.id.hex()))
+            if extra := await importing.withdraw(
+                connection, log, self.feed, self.layer, delivery, opened.body, complete=False
+            ):
+                await self.follow(_File(file.path, delivery=extra.hex()))
 
     async def follow(self, file: _File) -> None:
         connection, pause = await self.invocation.database(), 0.005
@@ -189,8 +186,12 @@ def _summarise(invocation: Invocation, batch: str, files: list[_File], dry_run: 
             else f"{shown} ({file.format}): {in_words(file.counts)}"
         )
         lines += [f"  {inert(each)}" for each in file.rejections[:_MOST_EXAMPLES]]
+        if file.unread_columns:
+            lines.append(
+                f"  Not read, for want of a mapping: {inert(', '.join(file.unread_columns))}"
+            )
         about: dict[str, Any] = {
-            key: getattr(file, key) for key in ("format", "delivery", "skipped")
+            key: getattr(file, key) for key in ("format", "delivery", "skipped", "unread_columns")
         }
         about |= {name: file.counts[name] for name in _COUNTS}
         described.append({"path": shown, **about, "rejections": file.rejections[:_MOST_EXAMPLES]})

@@ -26,6 +26,8 @@ _COMMANDS = {
     "rebuild": ("corrections", "Recreate observations from the log."),
     "provenance": ("provenance", "Show where an observation came from, and its earlier values."),
     "mapping": ("mappings", "Try a mapping against files or dead letters."),
+    "connector": ("connectors", "Pull a feed's data from an API, and prove its authorization."),
+    "key": ("connectors", "Rotate the key that seals stored secrets."),
     "archive": ("archives", "Watch exports, and catch the one that is frozen."),
     "backup": ("backups", "Copy the whole instance while it runs."),
     "restore": ("backups", "Verify a backup and restore it into an empty home."),

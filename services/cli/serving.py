@@ -21,7 +21,11 @@ from arrivals.shared.incidents import by_scope
 from arrivals.shared.store import database, incidents
 
 # The three that carry the load get a process each; the others share one.
-_BEHIND_RECEIPT = (("validation",), ("commit",), ("watchdog", "backup-audit", "board"))
+_BEHIND_RECEIPT = (
+    ("validation",),
+    ("commit",),
+    ("watchdog", "backup-audit", "connectors", "board"),
+)
 SERVICES = ("receipt", *(name for names in _BEHIND_RECEIPT for name in names))
 _PORT = click.IntRange(1, 65534)
 _address_options = options(
@@ -103,7 +107,7 @@ def _welcome(invocation: Invocation, settings: Settings, instance: home.Instance
 async def run(invocation: Invocation, names: tuple[str, ...], **given: object) -> None:
     """Run services in one process. Any number of copies may run side by side.
 
-    SERVICE is one of: receipt, validation, commit, watchdog, backup-audit, board.
+    SERVICE is one of: receipt, validation, commit, watchdog, backup-audit, connectors, board.
     """
     from arrivals.shared.runtime import running
 

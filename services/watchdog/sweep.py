@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from arrivals.shared.broker.backlog import Held
 from arrivals.shared.durations import spoken
 from arrivals.shared.freshness import Cause
-from arrivals.shared.incidents import Finding, Transitions
+from arrivals.shared.incidents import CONNECTOR, CONNECTOR_RUN, Finding, Transitions
 from arrivals.shared.store import incidents, status, watching
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.status import Status
@@ -73,6 +73,7 @@ def _stale(each: Status, now: datetime) -> Finding:
 def judge(
     overdue: list[Status],
     shortfalls: list[Finding],
+    explained: set[str | None],
     pipeline: Pipeline,
     back_at: datetime | None,
     patience: timedelta,
@@ -81,7 +82,7 @@ def judge(
 ) -> list[Finding]:
     """One cause gives one finding that speaks. `back_at` is when our last outage ended."""
     findings, held = list(shortfalls), pipeline.held
-    told = {each.feed for each in shortfalls}
+    told = explained | {each.feed for each in shortfalls}
     any_held = False
     for each in overdue:
         finding = _stale(each, now)
@@ -124,7 +125,10 @@ async def sweep(
     ]  # fmt: skip
     overdue = await status.overdue(connection, now=now)
     back_at = await incidents.last_outage_end(connection, OUTAGE) if overdue else None
-    findings = judge(overdue, shortfalls, pipeline, back_at, patience, now=now)
+    explained = (
+        await incidents.open_feeds(connection, (CONNECTOR, CONNECTOR_RUN)) if overdue else set()
+    )
+    findings = judge(overdue, shortfalls, explained, pipeline, back_at, patience, now=now)
     changes = await incidents.decide(connection, (STALE, SHORTFALL, OUTAGE), findings, now=now)
     if pipeline.down == "broker":  # what we cannot see has not recovered
         changes.closed = [

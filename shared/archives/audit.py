@@ -45,7 +45,7 @@ def examine(location: Location, settings: ArchiveSettings, now: datetime) -> Exa
     except Missing as error:
         found.failure = Verdict.MISSING, str(error), str(error)
     except Invalid as error:
-        detail = f"{error.field or 'The file'} {error.message}"
+        detail = f"Cannot be read: {error.field or ''} {error.message}".replace(":  ", ": ")
         found.failure = (
             Verdict.UNREADABLE,
             f"Reason: {error.reason}.",

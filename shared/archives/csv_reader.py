@@ -14,7 +14,7 @@ from arrivals.shared.formats.tables import Table
 _BLOCK_CHARACTERS = 256 * 1024
 _BLOCK_ROWS = 4000
 _NOTE = re.compile(
-    r"\s*(?:#|//|(?:grand )?total|sum\b|generated|export|download|created|end of|source:)", re.I
+    r"\s*(?:#|//|```|(?:grand )?total|sum\b|generated|export|download|created|end of|source:)", re.I
 )
 _GENERATED = re.compile(
     r"(?:generat|export|download|creat)[a-z _]*?[\s:=,;\t\"]+"
@@ -57,7 +57,9 @@ def _blocks(body: Body, table: Table, summary: Summary, time: int) -> Iterator[C
         if len(split) % (width + 1) == 1 and ends.count("\n") == len(ends) == lines.count("\n"):
             found = [split[index : -1 : width + 1] for index in range(width)]
             odd = (
-                "" in found[time] or table.header[time] in found[time] or _NOTE.match(found[0][-1])
+                "" in found[time]
+                or table.header[time] in found[time]
+                or any(map(_NOTE.match, found[0][-5:]))
             )
             if lines.endswith("\n") and "\r" not in lines and not odd:
                 yield list(found)
@@ -79,7 +81,10 @@ def _parsed(
     while rows := list(islice(reader, _BLOCK_ROWS)):
         usual = [
             row
-            if isinstance(row, list) and len(row) == width and row[time][:1].isdigit()
+            if isinstance(row, list)
+            and len(row) == width
+            and row[time][:1].isdigit()
+            and not _NOTE.match(row[0])
             else _tidied(row, table, summary, time, body)
             for row in rows
         ]

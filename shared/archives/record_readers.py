@@ -106,6 +106,8 @@ def _in_envelope(body: Body, summary: Summary) -> Iterator[bytes] | None:
         )
     if filled:
         return json_records.elements(body, lists[filled[0]])
+    if {"error", "errors", "error_description"} & {key for key, _ in json_records.members(body)}:
+        raise Invalid("error_message", None, "is an error message, and not an export")
     is_record = any(columns.is_well_known(folded(key)) for key, _ in json_records.members(body))
     return iter(()) if lists and not is_record else None
 

@@ -8,7 +8,7 @@ from arrivals.shared.errors import Invalid
 from arrivals.shared.formats import Body
 from arrivals.shared.formats.files.importing import members
 from arrivals.shared.merge import content
-from arrivals.shared.metrics import CALENDAR, CATALOGUE
+from arrivals.shared.metrics import CATALOGUE
 from arrivals.shared.names import delivery_id
 from arrivals.shared.reading.parts import Layer, parts
 from arrivals.shared.timestamps import instant, micros
@@ -38,8 +38,7 @@ def summarise(body: Body, summary: Summary, *, now: datetime) -> bool:
             ((each.source_id, content(each) if each.raw else None) for each in found),
             (each.source_id or each.time for each in found),
         )
-        # A calendar goes by its last change, since its events lie in the future.
-        times = [e.updated_at or 0 if e.metric == CALENDAR else e.time for e in found if e.raw]
+        times = [each.time for each in found if each.raw]
         summary.add_times([instant(max(times))] if times else [])
     if problem and not summary.count:
         raise problem

@@ -31,6 +31,8 @@ def judge(
             f"Its {count:,} records are those of {rfc3339(reference.downloaded_at)}.",
         )
     had, was = reference.record_count or 0, reference.max_event_timestamp
+    if was and was > reference.downloaded_at + timedelta(days=1):
+        was = min(was, newest or was)  # a row dated in the future is no mark to fall behind
     later = bool(newest and (was is None or newest > was))
     # A window of recent days has a few records more or fewer each time.
     if count < had and not seen_before and not (rolling and later and count >= had / 2):

@@ -39,8 +39,7 @@ async def back_up(settings: Settings, folder: Path, *, now: datetime) -> BackupM
             home.write_private(folder / f"stream.{stream}.json", msgspec.json.encode(described))
             states[stream] = described["state"]
     requires = ["ARRIVALS_KEYS" if settings.keys else "the password in ARRIVALS_NATS_URL"]
-    instance = home.read_instance(settings.home)
-    if instance and instance.nats_url == settings.nats_url:
+    if instance := home.own_instance(settings):
         home.write_private(folder / files.INSTANCE, msgspec.json.encode(instance))
         requires = requires if settings.keys else []
     log = states[streams.LOG]

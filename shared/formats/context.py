@@ -22,7 +22,8 @@ class Context:
     """The settings for one parse of one delivery.
 
     A parser may set `note` to say what kind of delivery this was. `undecided` maps each record in
-    a repeated hour to its other possible instant, for the order of records to settle.
+    a repeated hour to its other possible instant, for the order of records to settle. `unread`
+    lists the columns of a table that give no observation.
     """
 
     parsing: Parsing
@@ -32,6 +33,7 @@ class Context:
     note: str | None = None
     undecided: dict[int, int] = field(default_factory=dict)
 
+    unread: list[str] = field(default_factory=list)
     _vendors: dict[str, Metric] = field(default_factory=dict)
 
     def vendor_metric(self, name: object) -> Metric:

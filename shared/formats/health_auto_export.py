@@ -1,6 +1,7 @@
 """Health Auto Export for iOS: metrics, both forms of sleep, and both versions of workouts."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,7 @@ from arrivals.shared.formats import json_records, vendors
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Record, of_records
 from arrivals.shared.formats.vendors import amount, converted, known, present
-from arrivals.shared.timestamps import SECOND
+from arrivals.shared.timestamps import SECOND, instant
 
 _METRICS = {
     "step_count": "steps",
@@ -103,14 +104,22 @@ def _sleep(
         night.get("sleepStart") or night.get("inBedStart"),
         night.get("sleepEnd") or night.get("inBedEnd"),
     )
-    # A night's start and end both move as devices sync, so it goes by the day on which it ends.
-    name = f"sleep:{str(end or start)[:10]}"
-    name += f":{start}" if name in nights else ""
+    name = _night_name(context, start)
+    name += f":{origin}:{start}" if name in nights else ""
     nights.add(name)
     yield context.observation(
         number, "sleep", start, end=end, value=amount(asleep), unit=unit or "hr", origin=origin,
         source_record_id=name, attributes=present(**seconds),
     )  # fmt: skip
+
+
+def _night_name(context: Context, start: Any) -> str:
+    """A night's start, end and sources all move as devices sync, so it goes by its evening."""
+    began = context.observation(0, "in_bed", start)
+    local = instant(began.time + (began.offset or 0) * SECOND)
+    if 10 <= local.hour < 18:
+        return f"nap:{local:%Y-%m-%dT%H}"
+    return f"night:{local - timedelta(hours=12):%Y-%m-%d}"
 
 
 def _workout(body: Body, at: int) -> Iterator[Record]:
@@ -159,6 +168,7 @@ def _sample(workout: dict[str, Any], context: Context, number: int, text: bytes)
         "lat": point.get("lat", point.get("latitude")),
         "lon": point.get("lon", point.get("longitude")),
         "elevation": point.get("altitude"),
+        "speed": known(point.get("speed")),
         "heart_rate": point.get("qty", point.get("Avg")),
     }
     time = point.get("timestamp") or point.get("date")
@@ -168,7 +178,7 @@ def _sample(workout: dict[str, Any], context: Context, number: int, text: bytes)
 def _other(name: str, context: Context, number: int, text: bytes) -> Iterator[Item]:
     """Moods, symptoms, medications and the like, without any long series inside them."""
     entry = json_records.load(text)
-    start = entry.pop("start", None) or entry.pop("date", None) or entry.get("scheduledDate")
+    start = entry.pop("scheduledDate", None) or entry.pop("start", None) or entry.pop("date", None)
     if start is None:
         yield Ignored(number, "undated")
         return
@@ -178,7 +188,13 @@ def _other(name: str, context: Context, number: int, text: bytes) -> Iterator[It
     }
     metric = context.vendor_metric(name)
     yield context.observation(
-        number, metric, start, end=end, source_record_id=own_id, attributes=short
+        number,
+        metric,
+        start,
+        end=end,
+        source_record_id=own_id,
+        attributes=short,
+        source_sequence=vendors.fingerprint(entry.get("name"), entry.get("displayText")),
     )
 
 

@@ -11,7 +11,7 @@ from arrivals.shared.formats import fields, json_records, vendors
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Record, of_records
 from arrivals.shared.formats.vendors import known, present
-from arrivals.shared.timestamps import instant, rfc3339
+from arrivals.shared.timestamps import SECOND, instant, rfc3339
 
 # For each array: our metric, the unit sent, and the keys that may hold the value.
 _TYPES = {
@@ -132,22 +132,31 @@ def _night(context: Context, number: int, night: dict[str, Any], made: Any) -> I
     )
     common = _common(night, made)
     name = f"sleep:{common['origin'] or ''}:{start[:16]}"
-    return context.observation(
-        number,
-        "sleep",
-        start,
-        end=end,
-        value=max(seconds - awake, 0),
-        source_record_id=name,
-        **common,
+    return _longest_wins(
+        context.observation(
+            number,
+            "sleep",
+            start,
+            end=end,
+            value=max(seconds - awake, 0),
+            source_record_id=name,
+            **common,
+        )
     )
+
+
+def _longest_wins(span: Observation) -> Observation:
+    """Among the versions in one payload, which all have its time."""
+    if span.updated_at is not None and span.detail and span.detail.end:
+        span.updated_at += (span.detail.end - span.time) // SECOND
+    return span
 
 
 def _stage(night: bytes, made: Any, context: Context, number: int, text: bytes) -> Iterator[Item]:
     stage, common = json_records.load(text), _common(json_records.load(night), made)
-    yield vendors.sleep_span(
-        context, number, _label(stage), stage.get("start_time"), stage.get("end_time"), **common
-    )
+    start, end = stage.get("start_time"), stage.get("end_time")
+    common["source_record_id"] = f"stage:{common['origin'] or ''}:{start}"
+    yield _longest_wins(vendors.sleep_span(context, number, _label(stage), start, end, **common))
 
 
 HEALTH_CONNECT: Format = of_records("health-connect", 1, _records, reply=b'{"result":"ok"}')

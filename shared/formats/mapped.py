@@ -1,8 +1,10 @@
 """The mapped format: any JSON or CSV, read through the feed's mapping."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -28,6 +30,8 @@ from arrivals.shared.formats.mapping import (
 Record = dict[str, Any]
 _NATIVE_NAMES = {"id": "source_record_id", "sequence": "source_sequence"}
 _NUMBERS = ("value", "lat", "lon", "source_sequence")
+_OWN_PATHS = ("value", "lat", "lon", "exponent", "timestamp", "end")
+_WITH_UNIT = re.compile(r"([-+]?[\d.,]+) ?([^\W\d][^\d]{0,15}|[%°][a-zA-Z]?)")
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # Losing one of these would not fail a record. It would store it wrongly.
 _NEVER_OPTIONAL = ("unit", "source_record_id", "time_of_day")
@@ -90,9 +94,9 @@ def _json_records(body: Body, mapping: Mapping) -> Iterator[tuple[bytes, Record]
             envelope = json_records.load(json_records.text_at(body, start, end))
             found = getter(mapping.records)(envelope)
             texts = map(msgspec.json.encode, found) if isinstance(found, list) else None
-        if texts is None:
+        if texts is None and not mapping.records_optional:
             raise Invalid("missing_field", mapping.records, "is missing, so there are no records")
-        yield from ((text, around) for text in texts)
+        yield from ((text, around) for text in texts or ())
 
 
 class _Reader:
@@ -107,9 +111,7 @@ class _Reader:
         self._metrics = [
             (each, paths, [(name, getter(path)) for name, path in paths.items()])
             for each in mapping.metrics
-            for paths in [
-                {name: getattr(each, name) for name in _NUMBERS[:3] if getattr(each, name)}
-            ]
+            for paths in [{name: getattr(each, name) for name in _OWN_PATHS if getattr(each, name)}]
         ]
 
     def items(self, number: int, record: Record) -> Iterator[Item]:
@@ -164,11 +166,16 @@ class _Reader:
                 return Ignored(number, "no_value", metric.name)
         values = common | {name: found for name, found in own.items() if found is not ABSENT}
         values["metric"] = metric.name
+        if (exponent := values.pop("exponent", None)) is not None and not common.get("deleted"):
+            power = int(fields.coordinate(exponent, "exponent", 30))
+            values["value"] = float(
+                Decimal(repr(fields.number(values.get("value"), "value"))).scaleb(power)
+            )
         if metric.attributes:
             values["attributes"] = values.get("attributes", {}) | self._attributes(
                 record, metric.attributes
             )
-        if metric.unit == UNKNOWN_UNIT:
+        if metric.unit == UNKNOWN_UNIT and not _WITH_UNIT.fullmatch(str(values.get("value"))):
             message = f"has no unit; head it {metric.name} (UNIT), or use a mapping"
             raise Invalid("unknown_unit", "value", message)
         if metric.unit:
@@ -189,9 +196,13 @@ class _Reader:
         return found
 
     def _observation(self, number: int, values: Record) -> Item:
+        if self._cells and (found := _WITH_UNIT.fullmatch(str(values.get("value")))):
+            values["value"], values["unit"] = found.groups()
+        # A count has no thousandths, so 10,234 steps is not in doubt.
+        decimal = self._decimal or ("." if values.get("metric") == "steps" else None)
         for name in _NUMBERS:
             if type(values.get(name)) is str:
-                values[name] = tables.number(values[name], name, self._decimal)
+                values[name] = tables.number(values[name], name, decimal)
         return self._context.observation(number, **values)
 
 

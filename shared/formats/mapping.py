@@ -61,6 +61,9 @@ class OneMetric(Struct, forbid_unknown_fields=True):
     unit: str | None = None
     lat: Path | None = None
     lon: Path | None = None
+    exponent: Path | None = None
+    timestamp: Path | None = None
+    end: Path | None = None
     optional: bool = False
     attributes: dict[str, Path] = {}
 
@@ -68,6 +71,7 @@ class OneMetric(Struct, forbid_unknown_fields=True):
 class Mapping(Struct, forbid_unknown_fields=True):
     paths: Paths
     records: str | None = None
+    records_optional: bool = False
     decimal: Literal[".", ","] | None = None
     fixed: Fixed = msgspec.field(default_factory=Fixed)
     time: Time = msgspec.field(default_factory=Time)
@@ -77,7 +81,18 @@ class Mapping(Struct, forbid_unknown_fields=True):
 
     def all_paths(self) -> list[str]:
         given = [*msgspec.structs.astuple(self.paths), *self.attributes.values()]
-        given += [path for each in self.metrics for path in (each.value, each.lat, each.lon)]
+        given += [
+            path
+            for each in self.metrics
+            for path in (
+                each.value,
+                each.lat,
+                each.lon,
+                each.timestamp,
+                each.end,
+                *each.attributes.values(),
+            )
+        ]
         return [one for path in given for one in choices(path)]
 
 

@@ -9,7 +9,7 @@ from arrivals.shared.errors import Invalid, quoted
 from arrivals.shared.formats import json_records
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Record, of_records
-from arrivals.shared.formats.vendors import KNOTS, amount, known, present
+from arrivals.shared.formats.vendors import KNOTS, OLDEST_FIX, amount, known, present
 
 # A query does not say which; Traccar Client sends knots, and our templates add speed_unit=m/s.
 _SPEEDS = {"kn": KNOTS, "knots": KNOTS, "m/s": 1, "mps": 1, "km/h": 1 / 3.6, "kmh": 1 / 3.6}
@@ -48,6 +48,7 @@ def _json(context: Context, number: int, text: bytes) -> Iterator[Item]:
         "timestamp": location.get("timestamp"),
         "batt": known(json_records.part(location, "battery").get("level"), 100),
         "speed_unit": "m/s",
+        "mock": location.get("mock"),
     }
     yield _flat(context, number, values)
 
@@ -71,6 +72,8 @@ def _flat(context: Context, number: int, sent: dict[str, Any]) -> Item:
         if time is None and device is None:
             raise Invalid("missing_field", "lat", "is missing, and so are the time and the device")
         return Ignored(number, "ping")
+    if str(values.get("valid")).lower() in ("false", "0") or amount(lat) == amount(lon) == 0:
+        return Ignored(number, "no_fix")
     unit = str(values.get("speed_unit", "kn")).lower()
     if unit not in _SPEEDS:
         raise Invalid("unknown_unit", "speed_unit", f"{quoted(unit)} is not kn, m/s or km/h")
@@ -82,9 +85,10 @@ def _flat(context: Context, number: int, sent: dict[str, Any]) -> Item:
         battery=known(first("batt", "battery")),
         hdop=known(first("hdop")) or None,
         alarm=first("alarm"),
+        mock=str(first("mock")).lower() in ("true", "1") or None,
     )
     time = _LOST_PLUS.sub(r"\1+", time) if isinstance(time, str) else time
-    return context.observation(
+    fix = context.observation(
         number,
         "location",
         time,
@@ -93,6 +97,9 @@ def _flat(context: Context, number: int, sent: dict[str, Any]) -> Item:
         origin=device or None,
         attributes=attributes,
     )
+    if fix.time < OLDEST_FIX:
+        raise Invalid("implausible_time", "timestamp", "is before 2010; it may be a GPS rollover")
+    return fix
 
 
 OSMAND: Format = of_records("osmand", 1, _records, reply=b"", takes_query=True)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import Any
 
 from arrivals.shared import timestamps
@@ -10,8 +9,8 @@ from arrivals.shared.errors import Invalid
 from arrivals.shared.formats import json_records
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Record, of_records
+from arrivals.shared.formats.vendors import OLDEST_FIX
 
-_OLDEST_FIX = timestamps.micros(datetime(2010, 1, 1, tzinfo=UTC))
 _GPS_ROLLOVER = 1024 * 7 * timestamps.DAY
 _KMH_PER_METRE_A_SECOND = 3.6
 # The app sends -1 for unknown, except for altitude.
@@ -57,7 +56,7 @@ def convert(context: Context, number: int, text: bytes) -> Iterator[Item]:
     age = created * timestamps.SECOND - fix.time if isinstance(created, int) else 0
     if abs(age - _GPS_ROLLOVER) < 30 * timestamps.DAY:
         raise Invalid("implausible_time", "tst", "is 1024 weeks behind created_at: a GPS rollover")
-    if fix.time < _OLDEST_FIX:
+    if fix.time < OLDEST_FIX:
         raise Invalid("implausible_time", "tst", "is before 2010; it may count from 2001, not 1970")
     if message.get("t") == "p":
         context.note = "ping"

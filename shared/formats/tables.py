@@ -27,6 +27,7 @@ _WITH_MARK = {
     )
     for mark, other in (".,", ",.")
 }
+_TOTAL = re.compile(r"\s*(?:(?:grand )?totals?|sum|average):?\s*", re.I)
 _DATE = re.compile(r"\s*(\d\d?)[-/](\d\d?)[-/]\d{4}")
 csv.field_size_limit(limits.RECORD_BYTES)
 
@@ -83,16 +84,17 @@ class Table:
         return [folded(name) for name in self.header]
 
     def rows(self, body: Body) -> Iterator[list[str] | str]:
-        """The rows below the header as `split` gives them, without blanks or repeated headers."""
+        """The rows below the header, without blanks, repeated headers or totals."""
         for row in split(islice(text_lines(body), self.lines_above + 1, None), self.separator):
-            if row != self.header and any(map(str.strip, row)):
+            if row != self.header and any(map(str.strip, row)) and not _TOTAL.fullmatch(row[0]):
                 yield row
 
     def record(self, names: list[str], row: list[str] | str) -> dict[str, str | None]:
         """A row by folded column name, with None for a cell that holds nothing."""
         if isinstance(row, str):
             raise Invalid("invalid_csv", None, "has a quote that is never closed, or is too long")
-        if any(map(str.strip, row[len(names) :])):
+        # One blank is a trailing separator. More are cells pushed along by decimal commas.
+        if len(row) > len(names) + 1 or any(map(str.strip, row[len(names) :])):
             message = f"has {len(row)} cells under {len(names)} headings; is a comma unquoted?"
             raise Invalid("invalid_csv", None, message)
         record: dict[str, str | None] = dict.fromkeys(names)

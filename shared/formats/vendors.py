@@ -2,7 +2,9 @@
 
 import math
 import re
+import zlib
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
 
 from arrivals.schemas.work import Observation
@@ -11,7 +13,7 @@ from arrivals.shared.formats import tables
 from arrivals.shared.formats.context import Context, folded
 from arrivals.shared.formats.interface import Item, Rejected
 from arrivals.shared.metrics import converter
-from arrivals.shared.timestamps import SECOND, instant, rfc3339
+from arrivals.shared.timestamps import SECOND, instant, micros, rfc3339
 
 _STAGES = {
     "awake": ("awake", "wach", "awake_in_bed", "éveillé", "despierto", "wakker"),
@@ -25,6 +27,8 @@ _STAGE_OF = {label: stage for stage, labels in _STAGES.items() for label in labe
 _SPORTS = {"biking": "cycling", "ride": "cycling", "run": "running", "walk": "walking"}
 _CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 KNOTS = 1852 / 3600
+_FIRST_DEVICES = micros(datetime(1990, 1, 1, tzinfo=UTC))
+OLDEST_FIX = micros(datetime(2010, 1, 1, tzinfo=UTC))  # from a phone's app
 
 
 def snake(label: object) -> str:
@@ -54,6 +58,11 @@ def lasting(observation: Observation) -> Observation:
     if observation.value is None and observation.detail and observation.detail.end is not None:
         observation.value = (observation.detail.end - observation.time) / SECOND
     return observation
+
+
+def fingerprint(*content: object) -> int:
+    """A sequence for records with no id that are told apart by content, in any order or export."""
+    return zlib.crc32(ascii(content).encode())
 
 
 def workout_id(context: Context, start: object) -> str:
@@ -116,6 +125,3 @@ def track_point(
             if error.field not in ("value", "lat", "lon"):
                 raise
             yield Rejected.because(number, error, metric=metric)
-
-
-_FIRST_DEVICES = 631_152_000 * SECOND

@@ -1,11 +1,9 @@
 """Withdrawing the occurrences that a newer copy of a calendar no longer has."""
 
-from collections.abc import Iterable
-
 import msgspec
 
 from arrivals.schemas.work import Observation
-from arrivals.shared.formats.files.ical import SEPARATOR
+from arrivals.shared.formats.files.ical import LONE, SEPARATOR
 from arrivals.shared.metrics import CALENDAR
 from arrivals.shared.store.database import Connection
 from arrivals.shared.timestamps import instant
@@ -18,7 +16,7 @@ WHERE series_id = (SELECT id FROM series WHERE feed_id = $1 AND metric = $2)
 
 
 async def withdrawals(
-    connection: Connection, feed_id: int, present: Iterable[Observation], *, complete: bool
+    connection: Connection, feed_id: int, present: list[Observation], *, complete: bool
 ) -> bytes | None:
     """A native body of deletions, so that they are in the log like any other change.
 
@@ -26,7 +24,11 @@ async def withdrawals(
     calendar also says that a series it does not mention is gone.
     """
     versions = {each.source_id: each.updated_at or 0 for each in present if each.source_id}
-    by_series = {name.partition(SEPARATOR)[0]: version for name, version in versions.items()}
+    by_series = {
+        (each.source_id or "").partition(SEPARATOR)[0]: each.updated_at or 0
+        for each in present
+        if each.raw and f'"{LONE}":true' not in ((each.detail and each.detail.attributes) or "")
+    }
     gone = []
     for name, stored in await connection.fetch(_STORED, feed_id, CALENDAR):
         version = by_series.get(name.partition(SEPARATOR)[0], stored if complete else -1)

@@ -138,6 +138,10 @@ async def snooze(connection: Connection, incident: int, until: datetime) -> bool
     return await connection.fetchval(_SNOOZE, incident, until) is not None
 
 
+async def open_feeds(connection: Connection, kinds: Collection[str]) -> set[str | None]:
+    return {row["feed"] for row in await connection.fetch(_OPEN, list(kinds), None)}
+
+
 async def last_outage_end(connection: Connection, kind: str) -> datetime | None:
     return await connection.fetchval(_LAST_OUTAGE_END, kind)  # type: ignore[no-any-return]
 

@@ -4,7 +4,7 @@ from importlib import import_module
 
 import click
 
-BENCHMARKS = ["ingest", "replay", "learning", "watchdog", "archive", "imports"]
+BENCHMARKS = ["ingest", "replay", "learning", "watchdog", "archive", "imports", "connectors"]
 
 
 @click.command(help=__doc__)

@@ -57,6 +57,7 @@ def test_a_newer_calendar_withdraws_what_its_series_lost_and_an_older_one_nothin
         "a", "20250601T120000Z", "RRULE:FREQ=DAILY;COUNT=3", "EXDATE:20250602T120000Z", "SEQUENCE:1"
     )
     assert load(older, event("b", "20250609T120000Z")) == ["01", "02", "03", "04", "09"]
+    assert len(load(event("a", "20250601T130000Z", "RECURRENCE-ID:20250601T120000Z"))) == 5
     assert load(newer) == ["01", "03", "09"]
     assert load(older) == ["01", "03", "09"]
 

@@ -59,11 +59,12 @@ def manifest(tmp_path):
         as_csv(above="\ufeffSleep, by night\n\n", quoting=csv.QUOTE_ALL) + "\n,,,\nTotal,,17.5,\n",
         as_csv(delimiter=";").replace(".5", ",50").replace("T08:00:00Z", " 09:00+01:00"),
         as_csv([[*row[::-1], "2026-03-16"] for row in ROWS], header=["Note", "VALUE", "Timestamp", " id", "exported_at"]),
+        as_csv() + "Generated at,2026-05-01T02:00:00Z,,\n",
         as_csv(lineterminator="\r").rstrip(),
         gzip.compress(as_csv().encode()),
         as_zip(as_csv()),
     ],
-    ids=range(7),
+    ids=range(8),
 )  # fmt: skip
 def test_the_same_rows_saved_another_way_are_frozen(manifest, data):
     clean, other = manifest(as_csv()), manifest(data)
@@ -127,7 +128,7 @@ def test_equal_rows_do_not_cancel_and_long_ids_keep_their_last_digit(manifest):
         (json.dumps(as_records())[:-30], "not JSON"),
         (gzip.compress(as_csv().encode())[:-5], "cut short"),
         (as_zip(as_csv())[:-30], "cut short"),
-        ('{"error": "session expired"}', "plainly a time"),
+        ('{"error": "expired", "timestamp": "2026-03-01"}', "error message"),
         (json.dumps({"a": as_records(), "b": as_records()}), "--records"),
         ("created_at,updated_at\n2026-01-01,2026-01-02\n", "--time-column"),
         ("id,date\n1,01/02/2026\n", "--time-format"),

@@ -119,19 +119,17 @@ def test_apple_records_workouts_and_routes():
         zipped({"x/eksport.xml": export, "x/workout-routes/r.gpx": content(exports.gpx(1))}),
         "import",
     )
-    assert seen(part, "sent_unit", "sequence")[:11] == [
-        ("blood_pressure_systolic", 120, None, None),
-        ("oxygen_saturation", 97, None, None),
-        ("weight", 45.359237, "lb", None),
-        ("HKQuantityTypeIdentifierDietaryCaffeine", 80, "mg", None),
-        ("sleep_stage", 60, None, None),
-        ("in_bed", 60, None, None),
-        ("steps", 5, None, None),
-        ("steps", 5, None, None),
-        ("steps", 6, None, 1),
-        ("workout", 60, None, None),
-        ("location", None, None, None),
-    ]
+    assert seen(part, "sent_unit")[:11] == [
+        ("blood_pressure_systolic", 120, None), ("oxygen_saturation", 97, None), ("weight", 45.359237, "lb"),
+        ("HKQuantityTypeIdentifierDietaryCaffeine", 80, "mg"), ("sleep_stage", 60, None), ("in_bed", 60, None),
+        ("steps", 5, None), ("steps", 5, None), ("steps", 6, None), ("workout", 60, None), ("location", None, None),
+    ]  # fmt: skip
+    steps = [each.variant for each in part.observations[6:9]]
+    alone = read(
+        f"<HealthData>{record('QuantityTypeIdentifierStepCount', 6, 'count')}</HealthData>",
+        "import",
+    )
+    assert (len(set(steps)), alone.observations[0].variant) == (3, steps[2])
     assert part.observations[2].zone == "Asia/Tokyo"
     assert attributes(part, 9) == {"sport": "trail_running", "distance": 1609.344}
     assert {each.detail.workout for each in part.observations[9:]} == {iso(0)}
@@ -316,3 +314,33 @@ def test_csv_is_read_by_its_headings():
     assert Counter(each.reason for each in read("a,b\n1,2", "import").rejected) == {
         "unknown_format": 1
     }
+
+
+def test_a_night_keeps_its_name_as_it_grows_and_a_nap_has_another():
+    def name(start, end):
+        night = {
+            "sleepStart": f"2025-06-{start}:00 +0200",
+            "sleepEnd": f"2025-06-{end}:00 +0200",
+            "asleep": 1,
+        }
+        body = {"data": {"metrics": [{"name": "sleep_analysis", "data": [night]}]}}
+        return read(body, "health-auto-export").observations[0].source_id
+
+    assert (
+        name("01 22:00", "01 23:50") == name("02 00:10", "02 07:00") != name("02 14:00", "02 15:00")
+    )
+
+
+def test_tables_as_vendors_and_spreadsheets_write_them():
+    trends = f'date,Bedtime Start,Total Sleep Duration,Steps\n2025-06-02,{iso(0)},100,"10,234"\n2025-06-03,,,5\nTotal,,,9'
+    part = read(trends, "import", zone="UTC")
+    assert list(zip(times(part), values(part), strict=True)) == [
+        (iso(0), 100),
+        ("2025-06-02T00:00:00Z", 10234),
+        ("2025-06-03T00:00:00Z", 5),
+    ]
+    assert values(read(f"time,weight\n{iso(0)},100 lb", "import")) == [45.359237]
+    part = read(
+        f"time,lat,lon,elevation,accuracy,bearing,speed\n{iso(0)},10,5,20,25,3,0,,,", "import"
+    )
+    assert reasons(part) == [(0, "invalid_csv", None)]

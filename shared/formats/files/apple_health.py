@@ -1,4 +1,4 @@
-"""Apple Health's export. Records have no ids, so they go by type, source and start."""
+"""Apple Health's export. Records have no ids, so they go by type, source, start and content."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,7 +11,7 @@ from arrivals.shared.formats.files import tracks
 from arrivals.shared.formats.files.xml_elements import Element, elements
 from arrivals.shared.formats.interface import Body, Ignored, Item, Record
 from arrivals.shared.formats.vendors import amount, converted, present
-from arrivals.shared.timestamps import find_zone
+from arrivals.shared.timestamps import common, find_zone
 
 _METRICS = {
     f"HKQuantityTypeIdentifier{theirs}": ours
@@ -75,7 +75,16 @@ def _record(context: Context, number: int, element: Element) -> Iterator[Item]:
         label = _SLEEP_NUMBERS.get(value) or (value or "Asleep").removeprefix(
             "HKCategoryValueSleepAnalysis"
         )
-        yield vendors.sleep_span(context, number, label, start, end, origin=origin, timezone=zone)
+        yield vendors.sleep_span(
+            context,
+            number,
+            label,
+            start,
+            end,
+            origin=origin,
+            timezone=zone,
+            source_sequence=_sequence(start, end, label),
+        )
         return
     metric, value, attributes = context.vendor_metric(_METRICS.get(kind, kind)), amount(value), None
     if type(value) is str and metric.kind == "vendor":
@@ -84,10 +93,19 @@ def _record(context: Context, number: int, element: Element) -> Iterator[Item]:
         value = round(value * 100, 9)
     elif unit and unit.startswith("mmol<"):  # as in mmol<180.1558800000541>/L
         unit = "mmol/L"
+    sequence = _sequence(start, end, value if attributes is None else attributes)
     yield context.observation(
         number, metric, start, end=None if end == start else end, value=value, unit=unit,
-        origin=origin, timezone=zone, attributes=attributes,
+        origin=origin, timezone=zone, attributes=attributes, source_sequence=sequence,
     )  # fmt: skip
+
+
+def _sequence(start: str, end: str, value: object) -> int:
+    """By length, not by the end as written: each export has the offset of the day it was made."""
+    if end is None or end == start:
+        return vendors.fingerprint(0, value)
+    times = [common(each or "", None) for each in (start, end)]
+    return vendors.fingerprint(times[1][0] - times[0][0] if times[0] and times[1] else end, value)
 
 
 def _workout(context: Context, number: int, element: Element) -> Iterator[Item]:

@@ -1,6 +1,7 @@
 """Reading a table by its headings alone: a mapping is worked out from the names of its columns."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from collections.abc import Mapping as Catalogue
 from functools import partial
@@ -15,10 +16,10 @@ from arrivals.shared.formats.tables import Table
 from arrivals.shared.metrics import converter
 
 _PATHS = {
-    "timestamp": ("timestamp", "event_time_utc", "date_time", "datetime", "bedtime_start",
-                  "sleep_start", "start_time", "start_date", "start", "from", "date", "day",
-                  "time"),
-    "end": ("end", "end_time_utc", "end_time", "end_date", "bedtime_end", "sleep_end", "to"),
+    "timestamp": ("timestamp", "event_time_utc", "date_time", "datetime",
+                  "start_time", "start_date", "start", "from", "date", "day",
+                  "time", "bedtime_start", "sleep_start"),
+    "end": ("end", "end_time_utc", "end_time", "end_date", "to"),
     "timezone": ("timezone", "time_zone"),
     "id": ("source_record_id",),
     "sequence": ("source_sequence",),
@@ -34,6 +35,7 @@ _PATHS = {
 _ALIASES = {
     **dict.fromkeys(("hr", "bpm", "pulse", "heartrate", "beats_per_minute"), ("heart_rate", None)),
     **dict.fromkeys(("spo2", "blood_oxygen"), ("oxygen_saturation", None)),
+    "body_weight": ("weight", None),
     "step_count": ("steps", None),
     "systolic": ("blood_pressure_systolic", None),
     "diastolic": ("blood_pressure_diastolic", None),
@@ -60,6 +62,7 @@ _OF_A_FIX = {
     "course": ("bearing", "course", "heading"),
     "battery": ("battery",),
 }
+_CLOCK = re.compile(r"\s*\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?\s*", re.I)
 _WITH_UNIT = re.compile(r"(.*?)_*[(\[](.+)[)\]]|(.+)_([^_]+)")
 
 
@@ -72,7 +75,7 @@ def _bare(name: str) -> str:
 
 
 def _metric(heading: str, catalogue: Catalogue[str, Metric]) -> OneMetric | None:
-    name = folded(heading)
+    name = folded(unicodedata.normalize("NFKC", heading))
     parts = _WITH_UNIT.fullmatch(name)
     for stem, written in (
         (name, None),
@@ -97,10 +100,15 @@ def infer(headings: list[str], sample: list[str], catalogue: Catalogue[str, Metr
         for name in reversed(choices)
         if name in names
     }
-    if "time" in names and found.get("timestamp") != names["time"]:
-        cells = dict(zip(headings, sample, strict=False))
-        if ":" not in cells.get(found["timestamp"], ":"):
-            found["time_of_day"] = names["time"]
+    cells = dict(zip(headings, sample, strict=False))
+    if _CLOCK.fullmatch(cells.get(found["timestamp"], "")) and "date" in names:
+        found["timestamp"], found["time_of_day"] = names["date"], found["timestamp"]
+        found.pop("end", None)  # a time of day too, which may be on the next day
+    elif "time" in names and ":" not in cells.get(found["timestamp"], ":"):
+        found["time_of_day"] = names["time"]
+    # A short id may be a row number, which another export gives to another record.
+    if len(cells.get(names.get("id", ""), "")) >= 20 and "event_time_utc" not in names:
+        found.setdefault("id", names["id"])
     if "metric" in found and ("value" in found or "lat" in found):
         return Mapping(Paths(**found))
     lat, lon = found.pop("lat", None), found.pop("lon", None)
@@ -108,6 +116,9 @@ def infer(headings: list[str], sample: list[str], catalogue: Catalogue[str, Metr
     metrics = {
         each.name: each for heading in reversed(headings) if (each := _metric(heading, catalogue))
     }
+    if night := metrics.get("sleep"):  # the day's other figures go by its date
+        night.timestamp = names.get("bedtime_start") or names.get("sleep_start")
+        night.end = names.get("bedtime_end") or names.get("sleep_end")
     if lat and lon:
         about = {
             ours: names[name]

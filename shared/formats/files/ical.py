@@ -20,6 +20,8 @@ LARGEST = 32 * limits.MB
 HORIZON = timedelta(days=400)
 MOST_OCCURRENCES = 20_000
 SEPARATOR = "#"
+# Marks an override that came without its series, and so says nothing about the rest.
+LONE = "without_series"
 _BEGINS = re.compile(rb"(?:\xef\xbb\xbf)?\s*BEGIN:VCALENDAR", re.I)
 _FOLD = re.compile(rb"\r?\n[ \t]")
 _COMPONENT = re.compile(r"^BEGIN:(VEVENT|VTIMEZONE)\s*$.*?^END:\1", re.M | re.S | re.I)
@@ -97,7 +99,9 @@ def _series(uid: str, texts: list[str], context: Context) -> list[Any]:
     rules = [event for event in events if "RRULE" in event]
     for event in rules:
         _check_size(event, horizon)
-    first = min(_utc(event["DTSTART"].dt) for event in events) - timedelta(days=2)
+    # A birthday with no year begins in 1604.
+    first = max(min(_utc(event["DTSTART"].dt) for event in events), _EPOCH) - timedelta(days=2)
+    whole = any("RECURRENCE-ID" not in event for event in events)
     found = []
     occurrences: list[Any] = recurring_ical_events.of(calendar).between(
         first, horizon if rules else _END
@@ -105,7 +109,7 @@ def _series(uid: str, texts: list[str], context: Context) -> list[Any]:
     for event in sorted(occurrences, key=lambda each: _utc(each["DTSTART"].dt)):
         original = event.get("RECURRENCE-ID", event["DTSTART"]).dt
         name = _name(uid, original) if repeats else uid
-        found.append(partial(_occurrence, event, name, version))
+        found.append(partial(_occurrence, event, name, version, whole))
     return found or [_nothing]
 
 
@@ -123,11 +127,14 @@ def _check_size(event: Any, horizon: datetime) -> None:
 
 
 def _version(event: Any) -> datetime:
-    """The last change, or failing that the stamp. SEQUENCE breaks ties."""
+    """A rank in the form of a time: SEQUENCE first, then the last change, or else the stamp."""
     changed = event.get("LAST-MODIFIED") or event.get("DTSTAMP")
     try:
-        return max(_utc(changed.dt) if changed else _EPOCH, _EPOCH) + timedelta(
-            microseconds=min(int(event.get("SEQUENCE", 0)), 999_999)
+        age = min(max(_utc(changed.dt) if changed else _EPOCH, _EPOCH), _END) - _EPOCH
+        return (
+            _EPOCH
+            + timedelta(days=25) * min(max(int(event.get("SEQUENCE", 0)), 0), 1500)
+            + age / 2000
         )
     except (ValueError, AttributeError):
         return _EPOCH
@@ -148,7 +155,7 @@ def _nothing(context: Context, number: int, _: bytes) -> Iterator[Item]:
 
 
 def _occurrence(
-    event: Any, name: str, version: datetime, context: Context, number: int, _: bytes
+    event: Any, name: str, version: datetime, whole: bool, context: Context, number: int, _: bytes
 ) -> Iterator[Item]:
     named = {"source_record_id": name, "updated_at": version.isoformat()}
     if str(event.get("STATUS", "")).upper() == "CANCELLED":
@@ -163,6 +170,7 @@ def _occurrence(
         summary=str(event.get("SUMMARY", ""))[:1000],
         location=str(event.get("LOCATION", ""))[:1000],
         all_day=all_day or None,
+        **{LONE: not whole or None},
     )
     yield lasting(
         context.observation(

@@ -144,7 +144,11 @@ def recognise(body: Body, context: Context) -> tuple[str, Parse]:
         if headings.is_garmin_activities(table):
             return "garmin-csv", _of(partial(headings.garmin_activities, table))
         sample = next((row for row in table.rows(head) if isinstance(row, list)), [])
-        return "csv", _by_mapping(headings.infer(table.header, sample, context.metrics))
+        mapping = headings.infer(table.header, sample, context.metrics)
+        context.unread += [
+            each for each in table.header if each and each not in mapping.all_paths()
+        ]
+        return "csv", _by_mapping(mapping)
     if b'\n{"' in head and b'"metric"' in head:  # JSON Lines under a line of something else
         return "native", _with_texts(NATIVE)
     raise Invalid("unknown_format", None, "is in no format that we recognise; try --mapping")

@@ -1,0 +1,1 @@
+"""Poll and probe connectors on schedule."""

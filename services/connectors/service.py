@@ -1,0 +1,63 @@
+"""The connectors service. Each due connector is a task, under a lease of its own."""
+
+import asyncio
+from datetime import timedelta
+
+from arrivals.shared.broker.log import Log
+from arrivals.shared.logs import describe, log
+from arrivals.shared.runtime import Runtime
+from arrivals.shared.sealing import Sealer
+from arrivals.shared.store import connectors
+from arrivals.shared.store.readiness import open_pool
+from arrivals.shared.timestamps import utc_now
+
+_AFTER_A_FAULT = timedelta(seconds=30)
+
+
+async def start(runtime: Runtime) -> None:
+    pool = await open_pool(runtime, 6)
+    tasks: dict[str, asyncio.Task[None]] = {}
+    resources = None
+
+    async def attend(feed: str) -> None:
+        # These bring in an HTTP client, which an instance with no connector never needs.
+        from arrivals.shared.connectors import health, polling
+        from arrivals.shared.connectors.link import Link, Resources
+        from arrivals.shared.connectors.transport import Transport
+
+        nonlocal resources
+        resources = resources or Resources(
+            runtime.settings, pool, Sealer(runtime.settings), Transport(utc_now)
+        )
+        try:
+            async with polling.leased(pool, feed) as lease:
+                link = await Link.load(resources, feed)
+                if lease is None or link.connector.state == "reauthorize":
+                    return
+                if link.connector.poll_at <= utc_now():
+                    await polling.Poll(link, Log(runtime.client), lease).run()
+                elif link.connector.probe_at <= utc_now():
+                    await health.probe(link)
+        except Exception as error:
+            log.warning("connector_failed", feed=feed, error=describe(error))
+            await asyncio.sleep(_AFTER_A_FAULT.total_seconds())
+        finally:
+            del tasks[feed]
+
+    async def start_due() -> None:
+        async with pool.acquire() as connection:
+            for feed in await connectors.due(connection, now=utc_now()):
+                if feed not in tasks:
+                    tasks[feed] = asyncio.create_task(attend(feed))
+
+    async def stop() -> None:
+        """A refresh under way is shielded, and gets a moment to save its token."""
+        running = list(tasks.values())
+        for task in running:
+            task.cancel()
+        await asyncio.gather(*running, return_exceptions=True)
+        if resources:
+            await resources.finish()
+
+    runtime.stack.push_async_callback(stop)
+    runtime.every("connectors", 1, start_due)

@@ -1,0 +1,1 @@
+"""Pulling from APIs: one engine, driven by a TOML description."""

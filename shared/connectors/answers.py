@@ -1,0 +1,124 @@
+"""What a provider's answer means. Status alone misleads, so the body is read too."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx
+import jmespath
+import msgspec
+
+from arrivals.shared.connectors.config import Class, Config, ErrorRule
+
+_LONGEST_WAIT = timedelta(days=1)
+_CHALLENGE = re.compile(
+    r"captcha|mfa[_ -]|[_ -]mfa|multi-?factor|two-?factor|\b2fa"
+    r"|(?:login|consent|interaction)_required",
+    re.I,
+)
+_LOGIN_PAGE = re.compile(r"sign ?in|log ?in|password", re.I)
+_SCOPE = re.compile(r"insufficient_?(?:scope|permission)|SCOPE_INSUFFICIENT", re.I)
+_RATE = re.compile(r"usageLimits|rate ?_?limit|quota|RESOURCE_EXHAUSTED", re.I)
+_STANDARD: dict[str, Class] = {
+    **dict.fromkeys(("invalid_grant", "access_denied"), "reauthorize"),
+    **dict.fromkeys(
+        ("invalid_client", "unauthorized_client", "invalid_scope", "unsupported_grant_type"),
+        "misconfigured",
+    ),
+    **dict.fromkeys(("server_error", "temporarily_unavailable"), "unavailable"),
+}
+
+
+@dataclass(slots=True)
+class Answer:
+    """`status` is None when there was none, and `json` when the body is not JSON."""
+
+    meaning: Class
+    status: int | None = None
+    code: str | None = None
+    challenge: str | None = None
+    retry_at: datetime | None = None
+    sunset: str | None = None
+    body: bytes = b""
+    json: Any = None
+    link: str | None = None
+
+
+def at(path: str | None, value: Any) -> Any:
+    with suppress(jmespath.exceptions.JMESPathError):
+        return jmespath.search(path, value) if path else None
+    return None
+
+
+def classify(config: Config, response: httpx.Response, body: bytes, *, now: datetime) -> Answer:
+    headers, status = response.headers, response.status_code
+    answer = Answer("ok", status, None, headers.get("www-authenticate"), body=body)
+    with suppress(ValueError, RecursionError):
+        answer.json = msgspec.json.decode(body)
+    answer.link = response.links.get("next", {}).get("url")
+    answer.retry_at = _retry_at(headers.get("retry-after"), now)
+    if found := [
+        f"{name}: {headers[name]}" for name in ("Sunset", "Deprecation") if name in headers
+    ]:
+        answer.sunset = "; ".join(found)
+    code = at(config.error_code, answer.json)
+    if code is None and not response.is_success:
+        code = at(
+            "error.errors[0].reason || error.status || error.code || error || errors[0].code",
+            answer.json,
+        )
+    named = re.search(r'error="?(\w+)', answer.challenge or "")
+    code = code if isinstance(code, str | int) else named and named[1]
+    answer.code = None if code is None else str(code)
+    text = f"{answer.challenge or ''} {body[:20_000].decode(errors='replace')}"
+    rule = next((each for each in config.errors if _matches(each, status, code, text)), None)
+    answer.meaning = rule.state if rule else _by_standard(answer, text)
+    if answer.meaning == "ok":
+        answer.code = None
+    return answer
+
+
+def _matches(rule: ErrorRule, status: int, code: object, text: str) -> bool:
+    return (
+        rule.status in (None, status)
+        and (not rule.code or code in rule.code)
+        and (rule.text is None or re.search(rule.text, text, re.I) is not None)
+    )
+
+
+def _by_standard(answer: Answer, text: str) -> Class:
+    status = answer.status or 0
+    if status // 100 == 2:
+        if not re.match(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", answer.body, re.I):
+            return "ok"
+        answer.code = "web_page"
+        return (
+            "reauthorize" if _CHALLENGE.search(text) or _LOGIN_PAGE.search(text) else "unavailable"
+        )
+    if status == 429:
+        return "rate_limited"
+    if status >= 500 or status == 408:
+        return "unavailable"
+    if _CHALLENGE.search(text) or _SCOPE.search(text):
+        return "reauthorize"
+    if answer.code in _STANDARD:
+        return _STANDARD[answer.code]
+    if status == 403:
+        return "rate_limited" if answer.retry_at or _RATE.search(text) else "reauthorize"
+    by_status: dict[int, Class] = {401: "unauthenticated", 410: "retired", 426: "retired"}
+    return by_status.get(status, "misconfigured")
+
+
+def _retry_at(header: str | None, now: datetime) -> datetime | None:
+    with suppress(ValueError, TypeError, OverflowError):
+        if header:
+            when = (
+                now + timedelta(seconds=int(header))
+                if header.isdigit()
+                else parsedate_to_datetime(header)
+            )
+            return min(when, now + _LONGEST_WAIT)
+    return None

@@ -1,0 +1,80 @@
+"""OAuth 2: the authorization code flow with PKCE, and the token endpoint."""
+
+import base64
+import hashlib
+import secrets
+from datetime import datetime, timedelta
+from typing import Any
+from urllib.parse import quote_plus
+
+import httpx
+from msgspec import Struct
+from msgspec.structs import replace
+
+from arrivals.shared.connectors.answers import Answer, at
+from arrivals.shared.connectors.config import Config, OAuth
+from arrivals.shared.connectors.transport import Transport
+from arrivals.shared.errors import WrongUse
+
+
+class Secrets(Struct, frozen=True, tag="connector.1"):
+    """All that is sealed. `given` is the user's file, which may hold secrets anywhere."""
+
+    given: dict[str, Any]
+    access_token: str | None = None
+    refresh_token: str | None = None
+    expires_at: datetime | None = None
+    unproven_until: datetime | None = None
+    state: str | None = None
+    verifier: str | None = None
+
+
+def begin(oauth: OAuth | None, held: Secrets) -> tuple[str, Secrets]:
+    """Where to send the person, and the secrets to keep until they come back."""
+    if oauth is None or oauth.authorize_url is None:
+        raise WrongUse("the connector's configuration has no oauth.authorize_url")
+    state, verifier = secrets.token_urlsafe(24), secrets.token_urlsafe(48)
+    challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=")
+    params = oauth.authorize_params | ({"scope": oauth.scope} if oauth.scope else {})
+    params |= {"response_type": "code", "client_id": oauth.client_id, "state": state}
+    params |= {"redirect_uri": oauth.redirect_uri, "code_challenge_method": "S256"}
+    url = httpx.URL(oauth.authorize_url).copy_merge_params(
+        params | {"code_challenge": challenge.decode()}
+    )
+    return str(url), replace(held, state=state, verifier=verifier)
+
+
+async def request_tokens(
+    transport: Transport, config: Config, held: Secrets, grant: dict[str, str]
+) -> tuple[Answer, Secrets]:
+    oauth = config.oauth
+    assert oauth is not None
+    form, headers = oauth.token_params | grant, {"Accept": "application/json"}
+    if oauth.client_auth == "basic":
+        pair = f"{quote_plus(oauth.client_id)}:{quote_plus(oauth.client_secret or '')}"
+        headers["Authorization"] = "Basic " + base64.b64encode(pair.encode()).decode()
+    else:
+        form |= {"client_id": oauth.client_id}
+        form |= {"client_secret": oauth.client_secret} if oauth.client_secret else {}
+    request = httpx.Request("POST", oauth.token_url, data=form, headers=headers)
+    answer = await transport.send(config, request, redirects=False)
+    tokens = at(oauth.token_path or "@", answer.json)
+    if answer.meaning == "unauthenticated":
+        answer.meaning = "reauthorize"
+    elif answer.meaning == "resync":
+        answer.meaning = "retired"
+    if answer.meaning != "ok":
+        return answer, held
+    if not isinstance(tokens, dict) or not isinstance(tokens.get("access_token"), str):
+        refused = at("error", answer.json) in ("invalid_grant", "bad_refresh_token")
+        return Answer(
+            "reauthorize" if refused else "unavailable", answer.status, "no_access_token"
+        ), held
+    now, lifetime = transport.clock(), str(tokens.get("expires_in", ""))
+    return answer, replace(
+        held,
+        access_token=tokens["access_token"],
+        refresh_token=tokens.get("refresh_token") or held.refresh_token,
+        expires_at=now + timedelta(seconds=int(lifetime[:9])) if lifetime.isdigit() else None,
+        unproven_until=now + timedelta(minutes=1),
+    )

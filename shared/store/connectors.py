@@ -1,0 +1,189 @@
+"""The tables of connectors: their state, probes, runs and shared rate budgets."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from arrivals.shared.errors import WrongUse
+from arrivals.shared.store.database import Connection
+
+_PUT = """
+INSERT INTO connector VALUES ($1, $2, $3, 'unprobed', $4, $4, $4)
+ON CONFLICT (feed) DO UPDATE SET shown = $2, sealed = $3, state = 'unprobed', poll_at = $4,
+    probe_at = $4, failures = 0, sync_token = NULL
+"""
+_DUE = """
+SELECT feed FROM connector c
+WHERE state <> 'reauthorize' AND least(poll_at, probe_at) <= $1 AND NOT EXISTS (
+    SELECT FROM lease WHERE name = 'connector ' || c.feed AND expires_at > clock_timestamp())
+ORDER BY poll_at
+"""
+_SET_STATE = """
+UPDATE connector SET state = $2, failures = $3, poll_at = coalesce($4, poll_at),
+    probe_at = coalesce($5, probe_at)
+WHERE feed = $1
+"""
+_MOVE = (
+    "UPDATE connector SET read_until = coalesce($2, read_until), sync_token = $3 WHERE feed = $1"
+)
+_KEPT = 200
+_ADD_PROBE = f"""
+WITH old AS (DELETE FROM probe WHERE feed = $1 AND id <= (
+    SELECT id FROM probe WHERE feed = $1 ORDER BY id DESC OFFSET {_KEPT} LIMIT 1))
+INSERT INTO probe VALUES (DEFAULT, $1, $2, $3, $4, $5, $6, $7)
+"""
+_PROBES = """
+SELECT feed, at, state, status, www_authenticate, error_code, refreshed FROM probe
+WHERE feed = $1 ORDER BY id DESC LIMIT $2
+"""
+_START_RUN = f"""
+WITH orphans AS (
+    UPDATE run SET outcome = 'orphaned', finished_at = $2 WHERE feed = $1 AND finished_at IS NULL),
+old AS (DELETE FROM run WHERE feed = $1 AND finished_at IS NOT NULL AND id <= (
+    SELECT id FROM run WHERE feed = $1 ORDER BY id DESC OFFSET {_KEPT} LIMIT 1))
+INSERT INTO run (feed, started_at) VALUES ($1, $2) RETURNING *
+"""
+_SAVE_RUN = """
+UPDATE run SET (finished_at, outcome, pages, reported, reported_new, stored, duplicate, rejected)
+    = ($2, $3, $4, $5, $6, $7, $8, $9)
+WHERE id = $1
+"""
+_TAKE_SLOT = """
+INSERT INTO rate_budget AS b VALUES ($1, clock_timestamp() + $2)
+ON CONFLICT (name) DO UPDATE SET next_at = greatest(b.next_at, clock_timestamp()) + $2
+RETURNING extract(epoch FROM next_at - $2 - clock_timestamp())::float8
+"""
+_SEALED = {"route": "id", "archive": "name", "connector": "feed"}
+
+
+class Connector(Struct):
+    feed: str
+    shown: str
+    sealed: str
+    state: str
+    created_at: datetime
+    poll_at: datetime
+    probe_at: datetime
+    failures: int
+    read_until: datetime | None
+    sync_token: str | None
+
+
+class Probe(Struct):
+    connector: str
+    at: datetime
+    state: str
+    status: int | None
+    www_authenticate: str | None
+    error_code: str | None
+    refreshed: bool
+
+
+class Run(Struct):
+    """`reported` is what the source's pages held, and `stored` the new or changed rows."""
+
+    id: int
+    feed: str
+    started_at: datetime
+    finished_at: datetime | None
+    outcome: str
+    pages: int
+    reported: int
+    reported_new: int
+    stored: int
+    duplicate: int
+    rejected: int
+
+
+async def put(connection: Connection, feed: str, shown: str, sealed: str, *, now: datetime) -> None:
+    await connection.execute(_PUT, feed, shown, sealed, now)
+
+
+async def read(connection: Connection, feed: str) -> Connector:
+    row = await connection.fetchrow("SELECT * FROM connector WHERE feed = $1", feed)
+    if row is None:
+        raise WrongUse(f"{feed} has no connector; see arrivals connector list")
+    return Connector(*row)
+
+
+async def listed(connection: Connection) -> list[Connector]:
+    return [Connector(*r) for r in await connection.fetch("SELECT * FROM connector ORDER BY feed")]
+
+
+async def remove(connection: Connection, feed: str) -> None:
+    await connection.execute("DELETE FROM connector WHERE feed = $1", feed)
+
+
+async def due(connection: Connection, *, now: datetime) -> list[str]:
+    return [row[0] for row in await connection.fetch(_DUE, now)]
+
+
+async def lock_tokens(connection: Connection, feed: str) -> None:
+    """Held until the connection ends."""
+    await connection.execute(
+        "SELECT pg_advisory_lock(hashtext('arrivals.tokens'), hashtext($1))", feed
+    )
+
+
+async def seal(
+    connection: Connection, feed: str, sealed: str, *, replacing: str | None = None
+) -> None:
+    query = "UPDATE connector SET sealed = $2 WHERE feed = $1 AND sealed = coalesce($3, sealed)"
+    await connection.execute(query, feed, sealed, replacing)
+
+
+async def set_state(
+    connection: Connection,
+    feed: str,
+    state: str,
+    failures: int,
+    poll_at: datetime | None,
+    probe_at: datetime | None,
+) -> None:
+    await connection.execute(_SET_STATE, feed, state, failures, poll_at, probe_at)
+
+
+async def move_cursor(
+    connection: Connection, feed: str, read_until: datetime | None, sync_token: str | None
+) -> None:
+    await connection.execute(_MOVE, feed, read_until, sync_token)
+
+
+async def add_probe(connection: Connection, probe: Probe) -> None:
+    await connection.execute(_ADD_PROBE, *astuple(probe))
+
+
+async def probes(connection: Connection, feed: str, limit: int) -> list[Probe]:
+    return [Probe(*row) for row in await connection.fetch(_PROBES, feed, limit)]
+
+
+async def start_run(connection: Connection, feed: str, *, now: datetime) -> Run:
+    """The caller holds the lease, so any run that is still open has lost its owner."""
+    return Run(*(await connection.fetch(_START_RUN, feed, now))[0])
+
+
+async def save_run(connection: Connection, run: Run) -> None:
+    await connection.execute(_SAVE_RUN, run.id, *astuple(run)[3:])
+
+
+async def runs(connection: Connection, feed: str, limit: int) -> list[Run]:
+    query = "SELECT * FROM run WHERE feed = $1 ORDER BY id DESC LIMIT $2"
+    return [Run(*row) for row in await connection.fetch(query, feed, limit)]
+
+
+async def take_slot(connection: Connection, budget: str, gap: timedelta) -> float:
+    """Seconds to wait before making one request."""
+    return float(await connection.fetchval(_TAKE_SLOT, budget, gap))
+
+
+async def reseal(connection: Connection, renew: Callable[[str], str]) -> int:
+    """Seal every stored secret again. One that changed meanwhile has the newest key already."""
+    count = 0
+    for table, key in _SEALED.items():
+        for name, sealed in await connection.fetch(f"SELECT {key}, sealed FROM {table}"):
+            query = f"UPDATE {table} SET sealed = $2 WHERE {key} = $1 AND sealed = $3"
+            await connection.execute(query, name, renew(sealed), sealed)
+            count += 1
+    return count
