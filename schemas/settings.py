@@ -35,6 +35,7 @@ class Settings(BaseSettings):
     database_url: str | None = Field(default=None, repr=False)
     public_url: str | None = None
     public_nats_url: str | None = None
+    public_board_url: str | None = None
     host: str = "127.0.0.1"
     port: int = Field(default=8470, ge=1, le=65534)
     board_port: int | None = Field(default=None, ge=1, le=65535)

@@ -9,6 +9,7 @@ from faststream.nats import NatsBroker
 from faststream.specification import AsyncAPI
 
 from arrivals.schemas import api, archives, events, log
+from arrivals.services.board.service import application
 
 FOLDER = Path(__file__).resolve().parent.parent / "schemas"
 CHANNELS = {
@@ -45,6 +46,7 @@ def asyncapi():
 def documents():
     found = {
         "asyncapi.json": asyncapi(),
+        "openapi.json": application().openapi(),
         "native-record.schema.json": api.NativeRecord.model_json_schema(),
         "delivery.schema.json": api.DeliveryReport.model_json_schema(),
         "dead-letter.schema.json": msgspec.json.schema(events.DeadLetter),

@@ -6,6 +6,10 @@ from urllib.parse import quote, urlencode, urlsplit
 
 import msgspec
 
+from arrivals.schemas.settings import Settings
+from arrivals.shared import home
+from arrivals.shared.broker import subjects
+
 
 class App(msgspec.Struct):
     """`link`, opened or scanned on the phone, enters the settings."""
@@ -67,3 +71,20 @@ def reach_warning(url: str) -> str | None:
     if address and address.is_private:
         return "A phone reaches this address only on the same network or VPN."
     return None
+
+
+def credentials(settings: Settings, name: str, token: str) -> dict[str, str]:
+    base = settings.public_url or f"http://{home.reachable(settings.host)}:{settings.port}"
+    broker = urlsplit(settings.public_nats_url or home.nats_url(settings).split(",")[0])
+    host = broker.hostname or ""
+    if not settings.public_nats_url and settings.public_url and settings.host != "127.0.0.1":
+        host = urlsplit(settings.public_url).hostname or host
+    address = f"{home.reachable(host)}:{broker.port or 4222}"
+    return {
+        "feed": name,
+        "url": f"{base.rstrip('/')}/v1/ingest/{name}",
+        "token": token,
+        "subject": subjects.DIRECT + name,
+        "nats_url": f"{broker.scheme}://{name}:{token}@{address}",
+        "inbox_prefix": subjects.inbox_prefix(name),
+    }

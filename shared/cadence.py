@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from cronsim import CronSim
+from msgspec.structs import replace
 
-from arrivals.schemas.log import Cadence, Watch
+from arrivals.schemas.log import Cadence, Pause, Watch
 from arrivals.shared.durations import spoken
 from arrivals.shared.timestamps import rfc3339
 
@@ -96,3 +97,12 @@ def watch_in_words(watch: Watch, learned: Watch | None) -> str:
     source = "" if watch.cadence else " (learned)" if learned else " (until one is learned)"
     metrics = [f"; {metric} {in_words(each)}" for metric, each in sorted(watch.metrics.items())]
     return in_words(schedule.cadence, schedule.quiet) + source + "".join(metrics)
+
+
+def with_pause(watch: Watch, pause: Pause | None, *, now: datetime) -> Watch:
+    """A pause that begins now replaces one under way, and None ends that. Planned ones stay."""
+    planned = pause is not None and pause.start > now
+    kept = [
+        e for e in watch.pauses if e.start > now or (planned and (e.end is None or e.end > now))
+    ]
+    return replace(watch, pauses=(*kept, *([pause] if pause else [])))

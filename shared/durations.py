@@ -1,7 +1,7 @@
 """Lengths of time as people type and read them."""
 
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from arrivals.shared.errors import WrongUse, quoted
 
@@ -38,3 +38,9 @@ def spoken(length: timedelta | float) -> str:
         if amount or pieces:
             pieces.append(f"{amount}{unit}" if amount else "")
     return " ".join(pieces[:2]).strip()
+
+
+def ago(moment: datetime | None, now: datetime) -> str:
+    if moment is None:
+        return "never"
+    return f"{spoken(now - moment)} ago" if moment <= now else f"in {spoken(moment - now)}"

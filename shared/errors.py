@@ -27,6 +27,10 @@ class Invalid(Exception):
         self.message = message
 
 
+def no_such_feed(name: str) -> WrongUse:
+    return WrongUse(f"there is no feed named {name}; see arrivals feed list")
+
+
 def quoted(value: object) -> str:
     """Show part of a sender's value in a message, with nothing that could act on a terminal."""
     if isinstance(value, dict | list):

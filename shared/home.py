@@ -108,3 +108,9 @@ def own_instance(settings: Settings) -> Instance | None:
     """The home's instance, unless the settings point to another."""
     instance = read_instance(settings.home)
     return instance if instance and instance.nats_url == settings.nats_url else None
+
+
+def with_instance(settings: Settings, instance: Instance) -> Settings:
+    return settings.model_copy(
+        update={"nats_url": instance.nats_url, "database_url": instance.database_url}
+    )

@@ -1,66 +1,115 @@
-"""The board service: committed state over HTTP, on its own small pool."""
+"""The board service: committed state over HTTP, on its own small pools."""
 
-from typing import Annotated
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
 
-from fastapi import Depends, FastAPI, HTTPException
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
 
-from arrivals.schemas.api import DeliveryReport
-from arrivals.shared.broker.access import Access, Reader
-from arrivals.shared.names import DELIVERY_ID, FEED, person_of
+from arrivals.services.board import actions, api, pages
+from arrivals.services.board.context import Board
+from arrivals.services.board.hub import Hub
+from arrivals.services.board.rendering import page
+from arrivals.shared import home
+from arrivals.shared.asgi import Receive, Scope, Send, respond_readiness
+from arrivals.shared.broker import subjects
+from arrivals.shared.broker.access import Access
+from arrivals.shared.broker.log import Log
+from arrivals.shared.errors import WrongUse
+from arrivals.shared.logs import describe, log
 from arrivals.shared.outages import OUTAGES
 from arrivals.shared.runtime import Runtime
-from arrivals.shared.store import deliveries
+from arrivals.shared.store import database
 from arrivals.shared.store.readiness import open_pool
-from arrivals.shared.store.status import statuses
-from arrivals.shared.timestamps import utc_now
+
+_READING = {"statement_timeout": "10s"}
+_HEADERS = [
+    (
+        b"content-security-policy",
+        b"default-src 'self'; img-src 'self' data:; form-action 'self'; "
+        b"frame-ancestors 'none'; base-uri 'none'",
+    ),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),
+    (b"cache-control", b"no-store"),
+]
+_LARGEST_FORM = 64 * 1024
+
+
+async def _failure(request: Request, error: Exception) -> Response:
+    status, text, headers = (
+        503,
+        "Arrivals cannot reach its database or broker.",
+        {"Retry-After": "5"},
+    )
+    if isinstance(error, HTTPException):
+        status, text, headers = error.status_code, error.detail, dict(error.headers or {})
+    elif isinstance(error, WrongUse):
+        status, text, headers = 400, str(error), {}
+    elif not isinstance(error, OUTAGES):
+        log.error("board_failed", error=describe(error))
+        status, text = 500, "Something went wrong on our side."
+    if request.url.path.startswith("/v1/"):
+        return JSONResponse({"detail": text}, status, headers)
+    if status == 401 and not request.url.path.startswith("/crew/"):
+        return page(request, "login", None, status, refused=False)
+    text = "This link has expired." if status == 401 else text
+    return page(request, "message", None, status, title="That did not work", text=text, live=False)
+
+
+def application() -> FastAPI:
+    app = FastAPI(title="Arrivals", version=version("arrivals"), docs_url=None, redoc_url=None)
+    for router in (api.router, actions.router, pages.router):
+        app.include_router(router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in (HTTPException, WrongUse, *OUTAGES, Exception):
+        app.add_exception_handler(kind, _failure)
+    describe_routes = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = describe_routes()
+        document["components"]["schemas"] |= api.SCHEMAS
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
+    return app
 
 
 async def start(runtime: Runtime) -> None:
-    pool = await open_pool(runtime, 4, {"statement_timeout": "10s"})
-    access = Access(runtime.client)
+    settings, app = runtime.settings, application()
+    stream_pool = await database.pool(home.database_url(settings), 1, database.BY_KEY | _READING)
+    runtime.stack.callback(stream_pool.terminate)
+    access, hub = Access(runtime.client), Hub(stream_pool)
     await access.follow()
-    app = FastAPI(title="Arrivals", docs_url=None, redoc_url=None, openapi_url=None)
+    await runtime.client.subscribe(subjects.COMMITTED, cb=hub.committed)
+    app.state.board = Board(
+        settings, await open_pool(runtime, 4, _READING), Log(runtime.client), access, hub
+    )
+    runtime.every("streams", 0, hub.one_pass)
 
-    async def reader(
-        bearer: Annotated[HTTPAuthorizationCredentials, Depends(HTTPBearer())],
-    ) -> Reader:
-        found = await access.reader(bearer.credentials)
-        if found is None:
-            raise HTTPException(401, "not a read token", {"WWW-Authenticate": "Bearer"})
-        return found
+    async def end_streams() -> None:
+        """Or a clean stop would wait for them."""
+        await runtime.stopping.wait()
+        for watcher in list(hub.watchers):
+            hub.tell(watcher, b"")
 
-    @app.get("/readyz")
-    async def ready() -> JSONResponse:
-        problems = runtime.unready("database")
-        return JSONResponse({"ready": not problems}, 503 if problems else 200)
+    runtime.every("ending streams", 0, end_streams)
 
-    @app.get("/v1/deliveries/{delivery}")
-    async def delivery(delivery: str, who: Annotated[Reader, Depends(reader)]) -> DeliveryReport:
-        found = None
-        if DELIVERY_ID.fullmatch(delivery):
-            async with pool.acquire() as connection:
-                found = await deliveries.report(connection, bytes.fromhex(delivery))
-        if found is None or person_of(found["feed"]) != who.person:
-            raise HTTPException(404, "no such delivery, or it is not committed yet")
-        return DeliveryReport(**found)
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Scope) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_HEADERS]
+            await send(message)
 
-    @app.get("/v1/feeds/{feed}/health")
-    async def health(feed: str, who: Annotated[Reader, Depends(reader)]) -> JSONResponse:
-        found = []
-        if FEED.fullmatch(feed) and person_of(feed) == who.person:
-            async with pool.acquire() as connection:
-                found = await statuses(connection, feed, now=utc_now())
-        if not found:
-            raise HTTPException(404, "no such feed")
-        state = found[0].state
-        return JSONResponse(
-            {"state": state, "cause": found[0].cause}, 503 if state == "stale" else 200
-        )
+        length = dict(scope["headers"]).get(b"content-length")
+        if scope["path"] == "/readyz":
+            await respond_readiness(send, runtime.unready("database"))
+        elif scope["method"] == "POST" and not 0 <= int(length or -1) <= _LARGEST_FORM:
+            await Response(status_code=413)(scope, receive, send)
+        else:
+            await app(scope, receive, with_headers)
 
-    for outage in OUTAGES:
-        app.add_exception_handler(
-            outage, lambda *_: JSONResponse({"detail": "unavailable"}, 503, {"Retry-After": "5"})
-        )
-    runtime.serve(app, runtime.settings.board_port or runtime.settings.port + 1)
+    runtime.serve(guarded, settings.board_port or settings.port + 1)

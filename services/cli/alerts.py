@@ -6,8 +6,9 @@ from urllib.parse import urlsplit
 
 import click
 
-from arrivals.services.cli.command import DURATION, Invocation, ago, invoked, table, tell
+from arrivals.services.cli.command import DURATION, Invocation, invoked, table, tell
 from arrivals.shared import alerting
+from arrivals.shared.durations import ago
 from arrivals.shared.errors import WrongUse
 from arrivals.shared.incidents import Alert
 from arrivals.shared.names import check_person

@@ -5,8 +5,8 @@ from datetime import timedelta
 import click
 
 from arrivals.services.cli.command import Invocation, invoked, table
-from arrivals.services.cli.corrections import matching
 from arrivals.shared.accounting import Day
+from arrivals.shared.history.asking import matching
 from arrivals.shared.store import feeds, status, watching
 from arrivals.shared.timestamps import utc_now
 from arrivals.shared.watching import audits

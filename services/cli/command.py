@@ -19,7 +19,7 @@ from arrivals.schemas.settings import Settings
 from arrivals.shared import home, timestamps
 from arrivals.shared.broker import connection as broker
 from arrivals.shared.broker.log import Log
-from arrivals.shared.durations import parse_duration, spoken
+from arrivals.shared.durations import parse_duration
 from arrivals.shared.errors import BadData, Invalid, Unavailable, WrongUse
 from arrivals.shared.outages import OUTAGES
 from arrivals.shared.store import database
@@ -157,12 +157,6 @@ def inert(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
-
-
-def ago(moment: datetime | None, now: datetime) -> str:
-    if moment is None:
-        return "never"
-    return f"{spoken(now - moment)} ago" if moment <= now else f"in {spoken(moment - now)}"
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg,unused-ignore]

@@ -18,7 +18,6 @@ from arrivals.shared.connectors import health, polling
 from arrivals.shared.connectors.config import parse_config
 from arrivals.shared.connectors.link import Link, Resources
 from arrivals.shared.connectors.oauth import Secrets
-from arrivals.shared.connectors.transport import Transport
 from arrivals.shared.errors import WrongUse
 from arrivals.shared.incidents import CONNECTOR, CONNECTOR_RUN
 from arrivals.shared.outages import OUTAGES
@@ -47,7 +46,7 @@ async def _link(invocation: Invocation, name: str) -> Link:
     settings = invocation.settings
     pool = await database.pool(home.database_url(settings), 2)
     invocation.stack.callback(pool.terminate)
-    resources = Resources(settings, pool, Sealer(settings), Transport(utc_now))
+    resources = Resources.of(settings, pool)
     invocation.stack.push_async_callback(resources.finish)
     return await Link.load(resources, name)
 

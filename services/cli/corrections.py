@@ -1,14 +1,12 @@
 """arrivals replay, repair-time, undo and rebuild."""
 
 import asyncio
-import re
-import uuid
+from collections import deque
 from datetime import datetime
 from functools import partial
 from typing import Any
 
 import click
-import msgspec
 
 from arrivals.schemas.log import Action, Correction, Replay, TimeRepair, Undo
 from arrivals.services.cli.command import (
@@ -23,18 +21,17 @@ from arrivals.services.cli.command import (
     tell,
 )
 from arrivals.shared import timestamps
-from arrivals.shared.broker import streams, subjects
 from arrivals.shared.errors import BadData, WrongUse
+from arrivals.shared.history import asking
 from arrivals.shared.history import rebuild as rebuilding
 from arrivals.shared.history.applying import turn
 from arrivals.shared.history.report import Example, Report, Version
 from arrivals.shared.names import DELIVERY_ID
-from arrivals.shared.store import corrections, status
+from arrivals.shared.store import status
 from arrivals.shared.store.corrections import Selection
 from arrivals.shared.store.migrate import migrate
 from arrivals.shared.timestamps import rfc3339, utc_now
 
-_MOST_RANGES = 50_000  # what fits one message
 _TOTALS = ("deliveries", "added", "changed", "withdrawn", "rejected", "kept", "missing")
 
 
@@ -61,17 +58,6 @@ _selection_options = options(
 )
 
 
-def matching(pattern: str, names: list[str]) -> list[str]:
-    """The feeds that a name, a pattern such as ana.*, or a whole NATS subject stands for."""
-    wildcards = {"*": "[^.]+", ">": ".+"}
-    form = r"\.".join(wildcards.get(token, re.escape(token)) for token in pattern.split("."))
-    prefixes = ("", subjects.DIRECT, subjects.DEAD)
-    found = [name for name in names if any(re.fullmatch(form, each + name) for each in prefixes)]
-    if not found:
-        raise WrongUse(f"no feed matches {pattern}; see arrivals feed list")
-    return found
-
-
 def _progress(report: Report, total: int | None = None) -> str:
     share = f"{report.deliveries:,}" + (f" of {total:,}" if total else "")
     records = f"{report.read:,} records read, {report.written:,} written"
@@ -81,23 +67,9 @@ def _progress(report: Report, total: int | None = None) -> str:
 async def _plan(
     invocation: Invocation, pattern: str, action: Action, selection: Selection
 ) -> list[tuple[Correction, int]]:
-    """One correction for each feed that has chosen deliveries, with their number."""
     log, connection = await invocation.log(), await invocation.database()
     async with showing(lambda: "waiting for validation and commit to catch up"):
-        through = await streams.drain(log.js)
-    ids = await status.feed_ids(connection)
-    planned = []
-    for name in matching(pattern, list(ids)):
-        ranges, count = await corrections.select(connection, ids[name], selection, through)
-        if len(ranges) > _MOST_RANGES:
-            raise WrongUse(
-                f"{name}: the selection is too scattered; split it by --since and --until"
-            )
-        if ranges:
-            planned.append(
-                (Correction(uuid.uuid4().hex, name, utc_now(), action, through, ranges), count)
-            )
-    return planned
+        return await asking.plan(connection, log, pattern, action, selection, now=utc_now())
 
 
 async def _try_out(invocation: Invocation, correction: Correction, total: int) -> Report:
@@ -111,16 +83,9 @@ async def _try_out(invocation: Invocation, correction: Correction, total: int) -
 
 
 async def _follow(invocation: Invocation, correction: Correction, total: int) -> Report:
-    report = Report(correction.feed)
-    async with showing(
-        lambda: _progress(report, total) if report.deliveries else "waiting for commit"
-    ):
-        while True:
-            if noted := await corrections.progress(await invocation.database(), correction.id):
-                report = msgspec.json.decode(noted[1], type=Report)
-                if noted[0]:
-                    return report
-            await asyncio.sleep(0.02)
+    latest: deque[Report] = deque(maxlen=1)
+    async with showing(lambda: _progress(latest[0], total) if latest else "waiting for commit"):
+        return await asking.follow(await invocation.database(), correction, latest.append)
 
 
 async def _carry_out(
@@ -131,7 +96,7 @@ async def _carry_out(
     else:
         log = await invocation.log()
         for correction, _ in planned:
-            await log.append(subjects.CORRECTION + correction.feed, correction)
+            await asking.ask(log, correction)
         try:
             reports = [await _follow(invocation, *each) for each in planned]
         except asyncio.CancelledError:
@@ -270,7 +235,7 @@ async def rebuild(invocation: Invocation, pattern: str, keep_lost: bool) -> None
     async with showing(lambda: line):
         found = await rebuilding.reconcile(invocation.settings, log, connection, progress)
     names = list(await status.feed_ids(connection))
-    names = matching(pattern, names) if names or pattern != ">" else []
+    names = asking.matching(pattern, names) if names or pattern != ">" else []
     if not keep_lost and (lost := [f"{n} ({found.lost[n]})" for n in names if n in found.lost]):
         raise BadData(
             f"the log no longer holds deliveries that have rows, in {', '.join(lost)}; no row was "

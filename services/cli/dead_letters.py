@@ -17,10 +17,6 @@ def dead_letters() -> None:
     """Deliveries and records that validation rejected. The log keeps them for good."""
 
 
-def _public(letter: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in letter.items() if key not in ("position", "shape")}
-
-
 def _unknown(letter_id: str) -> WrongUse:
     return WrongUse(f"there is no dead letter {letter_id}; it may have been repaired or expired")
 
@@ -36,7 +32,7 @@ async def _pending(invocation: Invocation, name: str | None) -> list[dict[str, A
 @invoked
 async def list_(invocation: Invocation, name: str | None) -> None:
     """List the letters that are not repaired, dismissed or expired."""
-    found = [_public(each) for each in await _pending(invocation, name)]
+    found = [letters.public(each) for each in await _pending(invocation, name)]
     keys = ("id", "feed", "received_at", "reason", "detail")
     rows = ([each[key] for key in keys] for each in found)
     invocation.report(
@@ -55,7 +51,9 @@ async def show(invocation: Invocation, letter_id: str) -> None:
     held = await dead.read(await invocation.client(), letter_id, letter["position"])
     payload = {"payload": held and held.payload, "truncated": bool(held and held.truncated)}
     shown = inert(held.payload) if held else "DEAD had no room for the payload; the log holds it."
-    invocation.report(_public(letter) | payload, f"{listing(_public(letter))}\n\n{shown}")
+    invocation.report(
+        letters.public(letter) | payload, f"{listing(letters.public(letter))}\n\n{shown}"
+    )
 
 
 @dead_letters.command()

@@ -7,6 +7,7 @@ import click
 
 from arrivals.services.cli.command import PAST, Invocation, invoked, table
 from arrivals.shared import exports
+from arrivals.shared.errors import WrongUse
 from arrivals.shared.store import deliveries as accounts
 from arrivals.shared.store import feeds, observations
 
@@ -27,6 +28,8 @@ async def export(
     until: datetime | None,
 ) -> None:
     """Print a feed's observations in order of event time."""
+    if kind == "parquet" and sys.stdout.isatty():
+        raise WrongUse("Parquet is not text; redirect it to a file")
     connection = await invocation.database()
     feed = await feeds.read(connection, name)
     pages = observations.export(connection, feed.id, metric, since, until)

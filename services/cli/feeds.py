@@ -7,13 +7,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
-from urllib.parse import urlsplit
 
 import click
 from msgspec.structs import replace
 
 from arrivals.schemas.log import FeedConfigured, Parsing, Pause, Watch
-from arrivals.schemas.settings import Settings
 from arrivals.services.cli.cadence_options import CadenceChange, cadence_options
 from arrivals.services.cli.command import (
     FUTURE,
@@ -26,18 +24,19 @@ from arrivals.services.cli.command import (
     tell,
 )
 from arrivals.services.cli.mappings import MAPPING
-from arrivals.shared import alerting, app_setup, home
-from arrivals.shared.broker import settings_history, subjects
+from arrivals.shared import alerting, app_setup
+from arrivals.shared.broker import settings_history
 from arrivals.shared.broker.access import Access, FeedAccess, hashed, new_token
 from arrivals.shared.broker.connection import disconnect_collectors
 from arrivals.shared.broker.settings_history import SettingsHistory
-from arrivals.shared.cadence import watch_in_words
-from arrivals.shared.errors import WrongUse
+from arrivals.shared.cadence import watch_in_words, with_pause
+from arrivals.shared.errors import WrongUse, no_such_feed
 from arrivals.shared.formats.registry import find_format, parser_version
 from arrivals.shared.incidents import by_scope, routed
 from arrivals.shared.names import check_feed
 from arrivals.shared.outages import OUTAGES
-from arrivals.shared.store import feeds, status
+from arrivals.shared.store import status
+from arrivals.shared.store.database import Connection
 from arrivals.shared.timestamps import utc_now
 
 
@@ -53,10 +52,6 @@ _settings_options = options(
     click.option("--zone", type=ZONE, help="For times without an offset, or none."),
     cadence_options,
 )
-
-
-def no_such_feed(name: str) -> WrongUse:
-    return WrongUse(f"there is no feed named {name}; see arrivals feed list")
 
 
 def changed_parsing(
@@ -81,31 +76,18 @@ async def _changed_watch(
     return lambda watch: change.applied(watch, now=utc_now())
 
 
-async def _configure(
-    invocation: Invocation, name: str, change: Callable[[FeedConfigured | None], FeedConfigured]
-) -> FeedConfigured:
-    event = await settings_history.configure(await invocation.log(), check_feed(name), change)
-    # Commit does this too, but status should know the feed even when commit is not running.
+async def _database(invocation: Invocation) -> Connection | None:
     with suppress(WrongUse, *OUTAGES):
-        async with asyncio.timeout(1):
-            await feeds.configure(await invocation.database(), [event])
-    return event
+        return await asyncio.wait_for(invocation.database(), 1)
+    return None
 
 
 async def change_settings(
     invocation: Invocation, name: str, **changes: Callable[[Any], Any]
 ) -> FeedConfigured:
-    def change(before: FeedConfigured | None) -> FeedConfigured:
-        if before is None:
-            raise no_such_feed(name)
-        fields = {field: update(getattr(before, field)) for field, update in changes.items()}
-        return replace(before, revision=before.revision + 1, **fields)
-
-    event = await _configure(invocation, name, change)
-    await Access(await invocation.client()).update_feed(
-        name, lambda entry: entry and replace(entry, format=event.parsing.format)
+    return await settings_history.change(
+        await invocation.log(), await _database(invocation), check_feed(name), **changes
     )
-    return event
 
 
 async def _change(invocation: Invocation, name: str, **changes: Callable[[Any], Any]) -> None:
@@ -122,25 +104,8 @@ async def _change(invocation: Invocation, name: str, **changes: Callable[[Any], 
     invocation.report(summary, listing(summary | {"pauses": pauses or None}))
 
 
-def credentials(settings: Settings, name: str, token: str) -> dict[str, str]:
-    base = settings.public_url or f"http://{home.reachable(settings.host)}:{settings.port}"
-    broker = urlsplit(settings.public_nats_url or home.nats_url(settings).split(",")[0])
-    host = broker.hostname or ""
-    if not settings.public_nats_url and settings.public_url and settings.host != "127.0.0.1":
-        host = urlsplit(settings.public_url).hostname or host
-    address = f"{home.reachable(host)}:{broker.port or 4222}"
-    return {
-        "feed": name,
-        "url": f"{base.rstrip('/')}/v1/ingest/{name}",
-        "token": token,
-        "subject": subjects.DIRECT + name,
-        "nats_url": f"{broker.scheme}://{name}:{token}@{address}",
-        "inbox_prefix": subjects.inbox_prefix(name),
-    }
-
-
 def _report_credentials(invocation: Invocation, name: str, token: str, format_name: str) -> None:
-    values = credentials(invocation.settings, name, token)
+    values = app_setup.credentials(invocation.settings, name, token)
     apps = app_setup.apps(format_name, name, values["url"], token)
     blocks = [listing(values)]
     for app in apps:
@@ -187,7 +152,9 @@ async def add(
         return FeedAccess(parsing.format, (hashed(token),))
 
     # Settings first: no delivery may come before them.
-    await _configure(invocation, name, first_settings)
+    await settings_history.configure(
+        await invocation.log(), name, first_settings, await _database(invocation)
+    )
     await access.update_feed(name, first_token)
     _report_credentials(invocation, name, token, parsing.format)
     if not routed(by_scope(await alerting.mirrored(await invocation.client())), name):
@@ -236,12 +203,7 @@ async def pause(
     planned = Pause(start or now, end)
     if end and end <= max(planned.start, now):
         raise WrongUse("--until must be in the future, and after --from")
-
-    def paused(watch: Watch) -> Watch:
-        others = [each for each in watch.pauses if each.end is None or each.end > now]
-        return replace(watch, pauses=(*(e for e in others if start or e.start > now), planned))
-
-    await _change(invocation, name, watch=paused)
+    await _change(invocation, name, watch=lambda watch: with_pause(watch, planned, now=now))
 
 
 @feed.command()
@@ -250,12 +212,13 @@ async def pause(
 @invoked
 async def resume(invocation: Invocation, name: str, planned: bool) -> None:
     """End a pause."""
-
-    def resumed(watch: Watch) -> Watch:
-        later = () if planned else tuple(e for e in watch.pauses if e.start > utc_now())
-        return replace(watch, pauses=later)
-
-    await _change(invocation, name, watch=resumed)
+    await _change(
+        invocation,
+        name,
+        watch=lambda watch: (
+            replace(watch, pauses=()) if planned else with_pause(watch, None, now=utc_now())
+        ),
+    )
 
 
 @feed.command("rotate-token")

@@ -32,6 +32,7 @@ _COMMANDS = {
     "backup": ("backups", "Copy the whole instance while it runs."),
     "restore": ("backups", "Verify a backup and restore it into an empty home."),
     "metric": ("catalogue", "List the catalogue of metrics, or add to it."),
+    "login": ("tokens", "Print a link that signs in to the board."),
     "token": ("tokens", "Add and revoke read tokens."),
     "sql": ("deployment", "Print the database's URL, for psql and dashboards."),
     "migrate": ("deployment", "Create or update the streams and the database schema."),

@@ -13,9 +13,13 @@ import click
 from arrivals.schemas.settings import Settings
 from arrivals.services.cli.command import Invocation, invoked, options, tell
 from arrivals.services.cli.local import instance as local
+from arrivals.services.cli.tokens import login_link
 from arrivals.shared import home
 from arrivals.shared.alerting import NO_ROUTE
 from arrivals.shared.asgi import Receive, Scope, Send, respond_readiness
+from arrivals.shared.broker import connection as broker
+from arrivals.shared.broker.access import Access
+from arrivals.shared.broker.log import Log
 from arrivals.shared.errors import WrongUse
 from arrivals.shared.incidents import by_scope
 from arrivals.shared.store import database, incidents
@@ -24,7 +28,7 @@ from arrivals.shared.store import database, incidents
 _BEHIND_RECEIPT = (
     ("validation",),
     ("commit",),
-    ("watchdog", "backup-audit", "connectors", "board"),
+    ("watchdog", "backup-audit", "connectors", "derive", "board"),
 )
 SERVICES = ("receipt", *(name for names in _BEHIND_RECEIPT for name in names))
 _PORT = click.IntRange(1, 65534)
@@ -55,48 +59,65 @@ def _cancel_once() -> Callable[[], object]:
 @_address_options
 @click.option("--public-url", help="The address at which phones reach receipt.")
 @click.option("--nats-port", type=_PORT, help="The broker's port.  [default: chosen once]")
+@click.option("--demo", is_flag=True, help="Fill a home of its own with invented data.")
 @invoked
-async def up(invocation: Invocation, nats_port: int | None, **given: object) -> None:
+async def up(invocation: Invocation, nats_port: int | None, demo: bool, **given: object) -> None:
     """Run nats-server, PostgreSQL and all services from ARRIVALS_HOME, until stopped."""
     settings = _given(invocation.environment, given)
-    settings.home = settings.home.expanduser().resolve()
+    named = "home" in settings.model_fields_set
+    place = settings.home.expanduser().resolve()
+    settings.home = place.with_name(place.name + "-demo") if demo and not named else place
+    if (existing := home.read_instance(settings.home)) and existing.demo != demo:
+        kind = "demo data" if existing.demo else "real data, which a demo must not mix with"
+        raise WrongUse(f"{settings.home} holds {kind}; choose another ARRIVALS_HOME")
     if settings.public_url and urlsplit(settings.public_url).scheme not in ("http", "https"):
         raise WrongUse("--public-url must begin with http:// or https://")
     _on_stop(_cancel_once())
     with suppress(asyncio.CancelledError):
         async with local.claimed(settings.home) as lock:
             instance = local.planned(settings, nats_port)
+            instance.demo = demo
             ports = {"port": instance.port, "board-port": instance.board_port}
             for option, port in (ports | {"nats-port": instance.nats_port}).items():
                 if not local.is_free(instance.host, port):
                     raise WrongUse(f"{instance.host}:{port} is in use; choose another --{option}")
             home.write_instance(settings.home, instance)
             async with local.everything(settings, instance, lock, _BEHIND_RECEIPT):
-                _welcome(invocation, settings, instance)
-                async with database.connect(instance.database_url) as connection:
-                    if not by_scope(await incidents.routes(connection)):
-                        tell(f"\n{NO_ROUTE}")
-                await asyncio.Event().wait()
+                await _attend(
+                    invocation, home.with_instance(settings, instance), named or demo, demo
+                )
 
 
-def _welcome(invocation: Invocation, settings: Settings, instance: home.Instance) -> None:
-    address = f"http://{home.reachable(instance.host)}"
-    places = {
-        "home": str(settings.home),
-        "receipt": instance.public_url or f"{address}:{instance.port}",
-        "board": f"{address}:{instance.board_port}",
-    }
-    where = (
-        f"  export ARRIVALS_HOME={settings.home}\n" if "home" in settings.model_fields_set else ""
-    )
-    invocation.report(
-        places,
-        "Arrivals is ready.\n"
-        + "".join(f"  {name:8} {place}\n" for name, place in places.items())
-        + f"\nNext, in another terminal:\n{where}"
-        "  arrivals feed add me.heart --every 5m    # prints a URL and a token\n"
-        "  arrivals status",
-    )
+async def _attend(invocation: Invocation, settings: Settings, name_home: bool, demo: bool) -> None:
+    """Say what to do next, and then stay."""
+    async with broker.connect(home.nats_url(settings)) as client:
+        async with database.connect(home.database_url(settings)) as connection:
+            unrouted = not by_scope(await incidents.routes(connection))
+            if demo:
+                from arrivals.services.cli.demo import Demo
+
+                sender = await Demo.start(settings, Log(client), connection)
+        places = {
+            "home": str(settings.home),
+            "receipt": settings.public_url
+            or f"http://{home.reachable(settings.host)}:{settings.port}",
+            "board": await login_link(settings, Access(client)),
+        }
+        steps = [f"export ARRIVALS_HOME={settings.home}"] * name_home
+        steps += ["arrivals feed add me.heart --every 5m    # prints a URL and a token"] * (
+            not demo
+        )
+        invocation.report(
+            places,
+            "Arrivals is ready. The board's link works once; arrivals login prints another.\n"
+            + "".join(f"  {name:8} {place}\n" for name, place in places.items())
+            + "\n  ".join(["\nNext, in another terminal:", *steps, "arrivals status"]),
+        )
+        if unrouted:
+            tell(f"\n{NO_ROUTE}")
+        if demo:
+            await sender.keep_going()
+    await asyncio.Event().wait()
 
 
 @click.command()
@@ -107,7 +128,7 @@ def _welcome(invocation: Invocation, settings: Settings, instance: home.Instance
 async def run(invocation: Invocation, names: tuple[str, ...], **given: object) -> None:
     """Run services in one process. Any number of copies may run side by side.
 
-    SERVICE is one of: receipt, validation, commit, watchdog, backup-audit, connectors, board.
+    SERVICE is receipt, validation, commit, watchdog, backup-audit, connectors, derive or board.
     """
     from arrivals.shared.runtime import running
 

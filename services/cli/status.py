@@ -6,11 +6,12 @@ from datetime import datetime
 
 import click
 
-from arrivals.services.cli.command import Invocation, ago, invoked, table, tell
+from arrivals.services.cli.command import Invocation, invoked, table, tell
 from arrivals.shared.alerting import NO_ROUTE
 from arrivals.shared.broker import streams
 from arrivals.shared.broker.backlog import oldest_waiting
 from arrivals.shared.cadence import watch_in_words
+from arrivals.shared.durations import ago
 from arrivals.shared.errors import WrongUse
 from arrivals.shared.incidents import by_scope, routed
 from arrivals.shared.outages import OUTAGES

@@ -6,7 +6,6 @@ from datetime import timedelta
 from arrivals.shared.broker.log import Log
 from arrivals.shared.logs import describe, log
 from arrivals.shared.runtime import Runtime
-from arrivals.shared.sealing import Sealer
 from arrivals.shared.store import connectors
 from arrivals.shared.store.readiness import open_pool
 from arrivals.shared.timestamps import utc_now
@@ -23,12 +22,9 @@ async def start(runtime: Runtime) -> None:
         # These bring in an HTTP client, which an instance with no connector never needs.
         from arrivals.shared.connectors import health, polling
         from arrivals.shared.connectors.link import Link, Resources
-        from arrivals.shared.connectors.transport import Transport
 
         nonlocal resources
-        resources = resources or Resources(
-            runtime.settings, pool, Sealer(runtime.settings), Transport(utc_now)
-        )
+        resources = resources or Resources.of(runtime.settings, pool)
         try:
             async with polling.leased(pool, feed) as lease:
                 link = await Link.load(resources, feed)

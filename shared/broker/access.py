@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -33,7 +34,15 @@ class FeedAccess(msgspec.Struct, frozen=True, tag="feed_access.1"):
 
 
 class Reader(msgspec.Struct, frozen=True, tag="reader.1"):
-    person: str
+    """No `person` means an operator. A crew link has a `workout`; a login link works `once`."""
+
+    person: str | None
+    workout: str | None = None
+    expires_at: datetime | None = None
+    once: bool = False
+
+    def is_valid(self, now: datetime) -> bool:
+        return self.expires_at is None or now < self.expires_at
 
 
 def new_token() -> str:
@@ -97,10 +106,14 @@ class Access:
                 continue
             return
 
-    async def keys(self, pattern: str) -> list[str]:
-        js = self._client.jetstream(timeout=TIMEOUT)
-        info = await js.stream_info(f"KV_{ACCESS}", subjects_filter=f"$KV.{ACCESS}.{pattern}")
-        return sorted(each.removeprefix(f"$KV.{ACCESS}.") for each in info.state.subjects or ())
+    async def remove_readers(self, person: str | None) -> None:
+        stream, prefix, position = f"KV_{ACCESS}", f"$KV.{ACCESS}.", 0
+        while entry := await stored(
+            self._client, stream, {"seq": position + 1, "next_by_subj": prefix + "reader.*"}
+        ):
+            position = entry.position
+            if entry.data and msgspec.json.decode(entry.data, type=Reader).person == person:
+                await self.update(entry.subject.removeprefix(prefix), Reader, lambda _: None)
 
     async def feed(self, feed: str) -> FeedAccess | None:
         return await self.read(f"feed.{feed}", FeedAccess)
@@ -138,3 +151,8 @@ class Access:
 
     async def set_reader(self, token: str, reader: Reader | None) -> None:
         await self.update(f"reader.{hashed(token)}", Reader, lambda _: reader)
+
+    async def add_reader(self, reader: Reader) -> str:
+        token = new_token()
+        await self.set_reader(token, reader)
+        return token

@@ -4,13 +4,22 @@ import asyncio
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from operator import itemgetter
+from typing import Any
+
+from msgspec.structs import replace
 
 from arrivals.schemas.log import FeedConfigured, Metric, Parsing
 from arrivals.shared.broker import subjects
+from arrivals.shared.broker.access import Access
 from arrivals.shared.broker.log import Entry, Log
+from arrivals.shared.errors import no_such_feed
 from arrivals.shared.metrics import CATALOGUE
+from arrivals.shared.outages import OUTAGES
 from arrivals.shared.reading.parts import Layer
+from arrivals.shared.store import feeds
+from arrivals.shared.store.database import Connection
 
 NOW = 2**63 - 1
 _DEFAULT = Parsing()
@@ -66,11 +75,36 @@ async def current(log: Log, feed: str) -> tuple[FeedConfigured | None, int]:
 
 
 async def configure(
-    log: Log, feed: str, change: Callable[[FeedConfigured | None], FeedConfigured]
+    log: Log,
+    feed: str,
+    update: Callable[[FeedConfigured | None], FeedConfigured],
+    connection: Connection | None = None,
 ) -> FeedConfigured:
     """Append the feed's next settings, starting over if someone else changed them meanwhile."""
     while True:
         before, position = await current(log, feed)
-        after = change(before)
+        after = update(before)
         if await log.append(subjects.FEED_SETTINGS + feed, after, after=position):
-            return after
+            break
+    if connection:  # commit does this too, but status should know even when commit is not running
+        with suppress(*OUTAGES):
+            await asyncio.wait_for(feeds.configure(connection, [after]), 1)
+    return after
+
+
+async def change(
+    log: Log, connection: Connection | None, feed: str, **changes: Callable[[Any], Any]
+) -> FeedConfigured:
+    """Apply a function to an existing feed's `parsing`, its `watch`, or both."""
+
+    def update(before: FeedConfigured | None) -> FeedConfigured:
+        if before is None:
+            raise no_such_feed(feed)
+        fields = {field: each(getattr(before, field)) for field, each in changes.items()}
+        return replace(before, revision=before.revision + 1, **fields)
+
+    event = await configure(log, feed, update, connection)
+    await Access(log.client).update_feed(
+        feed, lambda entry: entry and replace(entry, format=event.parsing.format)
+    )
+    return event

@@ -158,9 +158,12 @@ def parse_config(given: dict[str, Any]) -> Config:
     except (ValueError, re.error) as error:
         raise WrongUse(f"the connector's configuration is not valid: {error}") from error
     config.url = re.sub("^webcal:", "https:", config.url)
-    for url in (config.url, *([config.oauth.token_url] if config.oauth else [])):
+    oauth = config.oauth
+    for url in filter(
+        None, (config.url, *((oauth.token_url, oauth.authorize_url) if oauth else ()))
+    ):
         if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
-            raise WrongUse("url and oauth.token_url must begin with http:// or https://")
+            raise WrongUse("every URL must begin with http:// or https://")
     if not all(
         each.isascii() and each.isprintable() for pair in config.headers.items() for each in pair
     ):

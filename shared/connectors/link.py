@@ -26,6 +26,7 @@ from arrivals.shared.sealing import Sealer
 from arrivals.shared.store import connectors, database
 from arrivals.shared.store.connectors import Connector
 from arrivals.shared.store.database import Pool
+from arrivals.shared.timestamps import utc_now
 
 _SHORTEST_SECRET = 6
 # A suspended process gives up the right to refresh.
@@ -45,6 +46,10 @@ class Resources:
         default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(4))
     )
     refreshes: set[asyncio.Task[Answer]] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, settings: Settings, pool: Pool) -> "Resources":
+        return cls(settings, pool, Sealer(settings), Transport(utc_now))
 
     async def finish(self) -> None:
         """Abandoning a refresh could lose a single-use grant."""

@@ -48,14 +48,21 @@ def difference(accepted: list[str], rejected: list[str], since: datetime, *, now
 
 
 async def groups(
-    connection: Connection, log: Log, letters: list[dict[str, Any]], *, now: datetime
+    connection: Connection,
+    log: Log,
+    letters: list[dict[str, Any]],
+    limit: int | None = None,
+    *,
+    now: datetime,
 ) -> list[Group]:
     """Largest first. `letters` are in order of receipt."""
     alike = defaultdict(list)
     for letter in letters:
         alike[letter["feed"], letter["reason"], letter["field"], *letter["shape"]].append(letter)
     found: list[Group] = []
-    for same in sorted(alike.values(), key=lambda same: -sum(each["count"] for each in same)):
+    for same in sorted(alike.values(), key=lambda same: -sum(each["count"] for each in same))[
+        :limit
+    ]:
         first, last = same[0], same[-1]
         group = Group(
             first["feed"], first["reason"], first["field"], len(same),

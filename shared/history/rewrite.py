@@ -24,7 +24,7 @@ from arrivals.shared.history.sources import Source
 from arrivals.shared.names import received_at
 from arrivals.shared.reading.chunks import decode_observations
 from arrivals.shared.spool import Spool
-from arrivals.shared.store import corrections, deliveries, feeds, letters, rewrites, rows
+from arrivals.shared.store import corrections, deliveries, feeds, letters, rewrites, rows, workouts
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.partitions import Partitions
 from arrivals.shared.store.rows import Incoming
@@ -250,6 +250,8 @@ class Rewrite:
         now = max(utc_now(), self.now)
         first = min((span[0] for span in spans), default=None)
         last = max((span[1] for span in spans), default=None)
+        if first and last:
+            await workouts.touch_range(self.connection, feed.id, first, last)
         await feeds.add_changes(
             self.connection,
             [

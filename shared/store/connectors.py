@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
+from asyncpg import Record
 from msgspec import Struct
 from msgspec.structs import astuple
 
@@ -37,6 +38,12 @@ INSERT INTO probe VALUES (DEFAULT, $1, $2, $3, $4, $5, $6, $7)
 _PROBES = """
 SELECT feed, at, state, status, www_authenticate, error_code, refreshed FROM probe
 WHERE feed = $1 ORDER BY id DESC LIMIT $2
+"""
+_WITH_LAST_PROBE = """
+SELECT c.feed, shown, c.state, p.at, p.status, p.error_code FROM (
+    SELECT * FROM connector WHERE $1::text IS NULL OR starts_with(feed, $1 || '.')
+    ORDER BY state = 'ok', feed LIMIT $2
+) c LEFT JOIN LATERAL (SELECT * FROM probe WHERE feed = c.feed ORDER BY id DESC LIMIT 1) p ON true
 """
 _START_RUN = f"""
 WITH orphans AS (
@@ -157,6 +164,10 @@ async def add_probe(connection: Connection, probe: Probe) -> None:
 
 async def probes(connection: Connection, feed: str, limit: int) -> list[Probe]:
     return [Probe(*row) for row in await connection.fetch(_PROBES, feed, limit)]
+
+
+async def with_last_probe(connection: Connection, person: str | None, limit: int) -> list[Record]:
+    return await connection.fetch(_WITH_LAST_PROBE, person, limit)
 
 
 async def start_run(connection: Connection, feed: str, *, now: datetime) -> Run:

@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 from arrivals.schemas.log import FeedConfigured, Metric
 from arrivals.shared import freshness
 from arrivals.shared.accounting import SLOTS, Days
-from arrivals.shared.errors import WrongUse
+from arrivals.shared.errors import no_such_feed
 from arrivals.shared.freshness import FeedState, Series
 from arrivals.shared.store.database import Connection
 from arrivals.shared.timestamps import EARLIEST
@@ -86,7 +86,7 @@ async def lock(
 async def read(connection: Connection, name: str) -> FeedState:
     feeds = await _load(connection, _READ, [name])
     if not feeds:
-        raise WrongUse(f"there is no feed named {name}; see arrivals feed list")
+        raise no_such_feed(name)
     return feeds[name]
 
 

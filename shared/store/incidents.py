@@ -134,6 +134,12 @@ async def listed(
     return [Incident(*row) for row in await connection.fetch(_LIST, closed_too, name, limit)]
 
 
+async def about_us(connection: Connection) -> list[Incident]:
+    """The open incidents that are no one feed's."""
+    query = "SELECT * FROM incident WHERE feed IS NULL AND closed_at IS NULL ORDER BY id LIMIT 20"
+    return [Incident(*row) for row in await connection.fetch(query)]
+
+
 async def snooze(connection: Connection, incident: int, until: datetime) -> bool:
     return await connection.fetchval(_SNOOZE, incident, until) is not None
 

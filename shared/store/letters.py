@@ -22,7 +22,7 @@ FROM dead_letter l JOIN feed f ON f.id = l.feed_id JOIN delivery d ON d.id = l.d
 """
 _LIST = f"""{_SELECT}
 WHERE NOT l.dismissed AND l.expires_at > $2 AND ($1::text[] IS NULL OR f.name = ANY($1))
-ORDER BY l.delivery, l.record
+ORDER BY l.delivery DESC, l.record DESC LIMIT $3
 """
 _ONE = f"{_SELECT} WHERE l.id = $1"
 _DISMISS = "UPDATE dead_letter SET dismissed = true WHERE id = $1 RETURNING id"
@@ -50,9 +50,10 @@ async def save(connection: Connection, letters: Iterable[tuple[Account, Letter]]
 
 
 async def pending(
-    connection: Connection, feeds: list[str] | None, *, now: datetime
+    connection: Connection, feeds: list[str] | None, limit: int | None = None, *, now: datetime
 ) -> list[dict[str, Any]]:
-    return [dict(row) for row in await connection.fetch(_LIST, feeds, now)]
+    """The latest, oldest first."""
+    return [dict(row) for row in reversed(await connection.fetch(_LIST, feeds, now, limit))]
 
 
 async def find(connection: Connection, letter_id: str) -> dict[str, Any] | None:
@@ -79,3 +80,7 @@ async def keep_only(
     """Remove these deliveries' other letters, which are repaired."""
     if deliveries:
         await connection.execute(_KEEP_ONLY, feed_id, deliveries, ids)
+
+
+def public(letter: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in letter.items() if key not in ("position", "shape")}

@@ -1,7 +1,6 @@
 """Reading observations in their public form."""
 
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -50,14 +49,13 @@ ORDER BY event_time_utc, metric, source_sequence NULLS FIRST, variant
 _SERIES = """
 SELECT array_agg(id) FROM series WHERE feed_id = $1 AND ($2::text IS NULL OR metric = $2)
 """
-_CHANGES = """
-SELECT number, rewrote, first_event, last_event FROM change
-WHERE feed_id = $1 AND number > $2 AND first_event IS NOT NULL ORDER BY number LIMIT $3
-"""
-_CHANGED = f"""
-SELECT {COLUMNS}, deleted FROM observation_detail
-WHERE series_id = ANY($1) AND event_time_utc BETWEEN $2 AND $3 AND ($5 OR change = $4)
-ORDER BY event_time_utc, metric, variant
+_PAGE_AFTER = f"""
+SELECT o.* FROM unnest($1::int[]) AS s(id), LATERAL (
+    SELECT {COLUMNS}, micros(event_time_utc) AS time, series_id, variant FROM observation_detail
+    WHERE series_id = s.id AND event_time_utc >= greatest($2, instant($4)) AND event_time_utc < $3
+        AND (event_time_utc, series_id, variant) > (instant($4), $5, $6) AND NOT deleted
+    ORDER BY event_time_utc, variant LIMIT $7
+) o ORDER BY time, series_id, variant LIMIT $7
 """
 _FIND = """
 SELECT id, metric, event_time_utc, variant, source_record_id, delivery, record
@@ -71,7 +69,7 @@ _PAGE = 5000
 _NOTHING = Raw(b"{}")
 
 
-def exported(record: Record) -> Exported:
+def exported(record: Record | tuple[Any, ...]) -> Exported:
     each = Exported(*record[: len(FIELDS)])
     each.attributes = Raw(each.attributes) if each.attributes else _NOTHING
     return each
@@ -98,30 +96,18 @@ async def export(
             yield [exported(record) for record in page]
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
-    """With `rewrote`, `rows` replace whatever the reader holds from `first` to `last`."""
-
-    number: int
-    rewrote: bool
-    first: datetime
-    last: datetime
-    rows: list[Exported]
-    deleted: list[str]
-
-
-async def changes_after(
-    connection: Connection, feed_id: int, cursor: int, limit: int = 100
-) -> list[Change]:
-    """What was committed after `cursor`, in order. A row changed twice is in the later change."""
-    found = []
-    for number, rewrote, first, last in await connection.fetch(_CHANGES, feed_id, cursor, limit):
-        series = await series_ids(connection, feed_id)
-        records = await connection.fetch(_CHANGED, series, first, last, number, rewrote)
-        rows = [exported(record) for record in records if not record["deleted"]]
-        deleted = [record["id"] for record in records if record["deleted"]]
-        found.append(Change(number, rewrote, first, last, rows, deleted))
-    return found
+async def page(
+    connection: Connection,
+    series: list[int],
+    since: datetime,
+    until: datetime,
+    after: tuple[int, ...],
+    limit: int,
+) -> tuple[list[Exported], tuple[int, ...] | None]:
+    """The rows after a key, and the key to go on from if there are more."""
+    records = await connection.fetch(_PAGE_AFTER, series, since, until, *after, limit + 1)
+    last = tuple(records[limit - 1][-3:]) if len(records) > limit else None
+    return [exported(record) for record in records[:limit]], last
 
 
 async def find(

@@ -1,5 +1,6 @@
 """Merging observations into the `observation` table. The caller holds the transaction."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -53,6 +54,15 @@ SET series_id = excluded.series_id, event_time = excluded.event_time
 WHERE (source_record.series_id, source_record.event_time)
     <> (excluded.series_id, excluded.event_time)
 """
+_NOTE_WORKOUTS = """
+INSERT INTO workout_part AS p (feed_id, workout, first_event, last_event, first_change)
+SELECT feed_id, workout, instant(first), instant(last), change
+FROM unnest($1::int[], $2::text[], $3::bigint[], $4::bigint[], $5::bigint[])
+    AS k(feed_id, workout, first, last, change)
+ON CONFLICT (feed_id, workout) DO UPDATE SET changes = p.changes + 1,
+    first_event = least(p.first_event, excluded.first_event),
+    last_event = greatest(p.last_event, excluded.last_event)
+"""
 _NEWEST = """
 SELECT micros(event_time), received_at, coalesce(end_time_utc, event_time_utc)
 FROM (SELECT *, event_time_utc AS event_time FROM observation_detail) o
@@ -82,6 +92,7 @@ class Plan:
     remove: list[tuple[int, int, int]] = field(default_factory=list)
     copy: list[bytes] = field(default_factory=list)
     source_ids: list[tuple[int, int, int, str]] = field(default_factory=list)
+    workouts: list[tuple[int, str, int, int, int]] = field(default_factory=list)
     spans: dict[int, tuple[int, int]] = field(default_factory=dict)
 
 
@@ -98,18 +109,22 @@ async def plan(connection: Connection, incoming: Sequence[Incoming]) -> Plan:
             rows[one.feed_id][held.source_id or (held.metric, held.time, held.variant)] = row
     result = Plan()
     changes = {}
+    edited: dict[int, list[Observation]] = defaultdict(list)
     for each in incoming:
         changes[each.feed.id] = each.change
         each.tally = merge(rows[each.feed.id], each.chunk.delivery, each.observations, each.change)
+        edited[each.feed.id] += [old for old, _ in each.tally.edits]
         for row in each.tally.superseded:
             old = row.observation
             result.remove.append((each.feed.series[old.metric].id, old.time, old.variant))
     for feed_id, feed in feeds.items():
-        _plan_feed(feed, list(rows[feed_id].values()), changes[feed_id], result)
+        _plan_feed(feed, list(rows[feed_id].values()), changes[feed_id], edited[feed_id], result)
     return result
 
 
-def _plan_feed(feed: FeedState, rows: list[Row], change: int, result: Plan) -> None:
+def _plan_feed(
+    feed: FeedState, rows: list[Row], change: int, edited: list[Observation], result: Plan
+) -> None:
     series_ids = {metric: series.id for metric, series in feed.series.items()}
     copy_format.encode(rows, series_ids, result.copy)
     changed = [row.observation for row in rows if row.change == change and not row.stored]
@@ -124,6 +139,12 @@ def _plan_feed(feed: FeedState, rows: list[Row], change: int, result: Plan) -> N
                 last if len(series_ids) == 1 else max(e.time for e in changed if e.metric == metric)
             )
             series.ceiling = max(series.ceiling, own)
+    workouts = defaultdict(list)
+    for each in [each for each in (*changed, *edited) if each.detail and each.detail.workout]:
+        workouts[each.detail.workout].append(each.time)  # type: ignore[union-attr]
+    result.workouts += [
+        (feed.id, str(name), min(at), max(at), change) for name, at in workouts.items()
+    ]
     result.source_ids += [
         (feed.id, series_ids[each.metric], each.time, each.source_id)
         for each in changed
@@ -172,6 +193,8 @@ async def write(connection: Connection, writes: Plan, remove: str = REMOVE) -> N
     if writes.copy:
         data: Any = memoryview(b"".join([copy_format.HEADER, *writes.copy, copy_format.TRAILER]))
         await connection.copy_to_table("observation", source=data, format="binary")
+    if writes.workouts:
+        await connection.execute(_NOTE_WORKOUTS, *zip(*writes.workouts, strict=True))
     if writes.source_ids:
         await connection.execute(_POINT_SOURCE_IDS, *zip(*writes.source_ids, strict=True))
 

@@ -13,7 +13,9 @@ SELECT s.*, f.contacts, f.refused_at, upper(f.pauses * multirange(tstzrange(NULL
 FROM feed_status_at($1) s JOIN feed f ON f.name = s.feed
 """
 _STATUS = f"""{_WITH_EVIDENCE}
-WHERE $2::text IS NULL OR feed = $2 OR starts_with(feed, $2 || '.') ORDER BY feed
+WHERE $2::text IS NULL OR feed = $2
+    OR (feed COLLATE "C" > $2 || '.' AND feed COLLATE "C" < $2 || '/')
+ORDER BY feed
 """
 _OVERDUE = f"{_WITH_EVIDENCE} WHERE s.stale_at < $1"
 _NEW_YESTERDAY = """
@@ -89,3 +91,8 @@ async def overdue(connection: Connection, *, now: datetime) -> list[Status]:
 
 async def new_yesterday(connection: Connection, *, now: datetime) -> dict[str, int]:
     return dict(map(tuple, await connection.fetch(_NEW_YESTERDAY, now)))
+
+
+async def feed_names(connection: Connection, person: str) -> list[str]:
+    query = "SELECT name FROM feed WHERE name > $1 || '.' AND name < $1 || '/' ORDER BY name"
+    return [row[0] for row in await connection.fetch(query, person)]

@@ -1,4 +1,3 @@
-import asyncio
 import csv
 import hashlib
 import io
@@ -6,7 +5,6 @@ import json
 
 import pytest
 
-from arrivals.shared.store import database, feeds, observations
 from tests.harness import sample, samples, stamp
 
 T = "2025-06-01T12:00:00Z"
@@ -163,23 +161,3 @@ def test_csv_export_keeps_a_formula_as_text(site, feed):
     [row] = csv.DictReader(io.StringIO(site.run("export", feed.feed, "--format", "csv").stdout))
     assert (row["origin"], row["value"], row["event_time_utc"]) == ("'=1+1", "-1.5", T)
     assert json.loads(row["attributes"]) == {"a": "b,c"}
-
-
-def test_the_cursor_follows_commits_not_event_time(site, feed):
-    def changes(cursor):
-        async def read():
-            async with database.connect(site.instance.database_url) as connection:
-                known = await feeds.read(connection, feed.feed)
-                return await observations.changes_after(connection, known.id, cursor)
-
-        site.wait()
-        return asyncio.run(read())
-
-    feed.send([sample(T, 1), sample(T, 5, source_record_id="x")])
-    [first] = changes(0)
-    feed.send(sample(T, 1))
-    assert changes(first.number) == []
-    feed.send([sample("2020-01-01T00:00:00Z", 2), {"source_record_id": "x", "deleted": True}])
-    [late] = changes(first.number)
-    assert [row.value for row in late.rows] == [2]
-    assert late.deleted == [public_id(feed.feed, "x")]

@@ -1,0 +1,163 @@
+"""`up --demo`: a month of invented data through the real pipeline, and more as time passes."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import msgspec
+
+from arrivals.schemas.archives import ArchiveSettings
+from arrivals.schemas.log import Cadence, Delivery, FeedConfigured, Parsing, Watch
+from arrivals.schemas.settings import Settings
+from arrivals.services.cli import demo_data
+from arrivals.services.cli.demo_data import RUN_SECONDS, RUN_STEP, Record
+from arrivals.shared.archives.locating import Location
+from arrivals.shared.broker import settings_history, streams
+from arrivals.shared.broker.access import Access, FeedAccess, hashed, new_token
+from arrivals.shared.broker.log import Log
+from arrivals.shared.cadence import CONTINUOUS, DAILY
+from arrivals.shared.names import delivery_id
+from arrivals.shared.outages import OUTAGES
+from arrivals.shared.sealing import Sealer
+from arrivals.shared.store import archives, status
+from arrivals.shared.store.database import Connection
+from arrivals.shared.timestamps import EPOCH, micros, rfc3339, utc_now
+
+_MONTH = timedelta(days=30)
+_RUNNER = "ben.watch"
+_SCALE = 'paths = {timestamp = "time", value = "kg"}\nfixed = {metric = "weight"}'
+
+
+@dataclass(frozen=True, slots=True)
+class _Sender:
+    """`records` is given the moment, and the one at which the demo was first started."""
+
+    every: timedelta
+    cadence: Cadence
+    records: Callable[[datetime, datetime], list[Record]]
+    parsing: Parsing = Parsing()  # noqa: RUF009
+
+
+_FIVE_MINUTES, _HOUR, _DAY = timedelta(minutes=5), timedelta(hours=1), timedelta(days=1)
+_SENDERS = {
+    "ana.heart": _Sender(_FIVE_MINUTES, CONTINUOUS, lambda at, _: demo_data.heart(at)),
+    "ana.phone": _Sender(
+        _FIVE_MINUTES, CONTINUOUS, lambda at, _: demo_data.fix(at), Parsing("owntracks")
+    ),
+    "ana.sleep": _Sender(_DAY, DAILY, lambda at, _: demo_data.night(at)),
+    "ben.steps": _Sender(_HOUR, Cadence(3600, 3600), lambda at, _: demo_data.steps(at)),
+    # Its job still succeeds every hour, with the same page as nine days ago.
+    "ben.ring": _Sender(
+        _HOUR,
+        Cadence(3600, 3600),
+        lambda at, born: demo_data.steps(min(at, _floor(born - 9 * _DAY, _HOUR))),
+    ),
+    # Its upstream renamed a field four days ago.
+    "ana.scale": _Sender(
+        _DAY,
+        DAILY,
+        lambda at, born: demo_data.weighing(at, "kg" if at < born - 4 * _DAY else "mass"),
+        Parsing("mapped", mapping=_SCALE),
+    ),
+    _RUNNER: _Sender(_DAY, DAILY, lambda *_: []),
+}
+
+
+def _floor(moment: datetime, step: timedelta) -> datetime:
+    return moment - (moment - EPOCH) % step
+
+
+def _delivery(feed: str, received: datetime, records: list[Record]) -> Delivery:
+    return Delivery(
+        delivery_id(micros(received + timedelta(milliseconds=400))),
+        feed,
+        msgspec.json.encode(records),
+    )
+
+
+class Demo:
+    def __init__(self, log: Log, born: datetime, sent_to: datetime) -> None:
+        self._log, self._born, self._sent_to = log, born, sent_to
+        self._run: list[tuple[datetime, list[Record]]] = []
+
+    @classmethod
+    async def start(cls, settings: Settings, log: Log, connection: Connection) -> "Demo":
+        now = utc_now()
+        known = await status.statuses(connection, _RUNNER, now=now)
+        held, _ = await settings_history.current(log, _RUNNER)
+        demo = cls(
+            log,
+            held.created_at + _MONTH if held else now,
+            (known and known[0].received_at) or now - _MONTH,
+        )
+        if held is None:
+            await demo._add_feeds()
+            await demo._add_frozen_archive(settings, connection)
+        await demo._send(now, run_began=timedelta(minutes=68))
+        await streams.drain(log.js)
+        return demo
+
+    async def _add_feeds(self) -> None:
+        for name, sender in _SENDERS.items():
+            event = FeedConfigured(
+                name, 1, self._born - _MONTH, sender.parsing, Watch(sender.cadence)
+            )
+            await settings_history.configure(self._log, name, lambda _, event=event: event)  # type: ignore[misc]
+            entry = FeedAccess(sender.parsing.format, (hashed(new_token()),))
+            await Access(self._log.client).update_feed(name, lambda _, entry=entry: entry)  # type: ignore[misc]
+
+    async def _add_frozen_archive(self, settings: Settings, connection: Connection) -> None:
+        from arrivals.shared.archives import audit
+
+        path = settings.home / "sleep-export.csv"
+        nights = [
+            demo_data.night(_floor(self._born, _DAY) - back * _DAY)[0] for back in range(5, 30)
+        ]
+        path.write_text(
+            "timestamp,seconds\n"
+            + "".join(f"{each['timestamp']},{each['value']}\n" for each in nights)
+        )
+        location, watched = Location(str(path)), ArchiveSettings(feed="ana.sleep")
+        sealed = Sealer(settings).seal(msgspec.json.encode(location).decode())
+        await archives.add(
+            connection, "sleep-export", location.shown, sealed, watched, now=self._born
+        )
+        await self._send(self._born, run_began=timedelta(minutes=68))
+        await streams.drain(self._log.js)
+        for moment in (self._born - 5 * _DAY, self._born):
+            found = await asyncio.to_thread(audit.examine, location, watched, moment)
+            async with connection.transaction():
+                await audit.record(connection, "sleep-export", found, now=moment)
+
+    async def _send(self, now: datetime, run_began: timedelta = timedelta()) -> None:
+        now -= timedelta(seconds=1)
+        deliveries = []
+        for name, sender in _SENDERS.items():
+            moment = _floor(max(self._sent_to, now - _MONTH), sender.every)
+            while (moment := moment + sender.every) <= now:
+                if records := sender.records(moment, self._born):
+                    deliveries.append(_delivery(name, moment, records))
+        if not self._run:
+            start = _floor(now - run_began, timedelta(seconds=1))
+            moments = list(demo_data.trail_run(start, f"run-{start:%m%d-%H%M}"))
+            moments[-1].append(
+                moments[0][-1] | {"end": rfc3339(start + timedelta(seconds=RUN_SECONDS))}
+            )
+            self._run = [
+                (start + timedelta(seconds=n * RUN_STEP), each) for n, each in enumerate(moments)
+            ]
+        deliveries += [
+            _delivery(_RUNNER, moment, records) for moment, records in self._run if moment <= now
+        ]
+        deliveries.sort(key=lambda each: each.id)
+        for first in range(0, len(deliveries), 2000):
+            await self._log.append_deliveries(deliveries[first : first + 2000])
+        self._run, self._sent_to = [each for each in self._run if each[0] > now], now
+
+    async def keep_going(self) -> None:
+        while True:
+            await asyncio.sleep(RUN_STEP)
+            with suppress(*OUTAGES):
+                await self._send(utc_now())

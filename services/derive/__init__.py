@@ -1,0 +1,1 @@
+"""Work out each workout's figures, whenever raw data leaves room for it."""

@@ -1,0 +1,86 @@
+"""The derive service. It waits while raw data is behind, and catches up afterwards."""
+
+import asyncio
+from datetime import datetime, timedelta
+from time import monotonic
+
+from arrivals.services.derive.figures import derive
+from arrivals.shared.broker.backlog import Held, oldest_waiting
+from arrivals.shared.durations import spoken
+from arrivals.shared.incidents import Finding
+from arrivals.shared.logs import describe, log
+from arrivals.shared.runtime import Runtime
+from arrivals.shared.store import incidents, workouts
+from arrivals.shared.store.database import Connection
+from arrivals.shared.store.leases import Lease
+from arrivals.shared.store.readiness import hold_lease, open_pool
+from arrivals.shared.store.workouts import Sample
+from arrivals.shared.timestamps import instant, utc_now
+
+SILENT = "workout_silent"
+_BEHIND = timedelta(seconds=1)
+_LIVE_WITHIN = timedelta(minutes=2)
+_SILENT_AFTER = timedelta(minutes=2)
+_OVER_AFTER = timedelta(hours=6)
+_PASS_SECONDS = 0.5
+
+
+def heard_live(samples: list[Sample]) -> datetime | None:
+    """When its newest sample came, if samples have been coming in as they were taken."""
+    prompt = {
+        each.received
+        for each in samples[-2000:]
+        if abs(instant(each.received) - instant(each.time)) < _LIVE_WITHIN
+    }
+    return instant(max(prompt)) if len(prompt) > 1 else None
+
+
+async def one_pass(
+    connection: Connection, lease: Lease, held: Held | None, *, now: datetime
+) -> None:
+    if held and now - held.since > _BEHIND:
+        return
+    stop_at = monotonic() + _PASS_SECONDS
+    for person, name in await workouts.due(connection):
+        parts = await workouts.parts(connection, person, name)
+        samples = await workouts.samples(connection, parts)
+        async with lease.fenced(connection):
+            try:
+                figures, trace = derive(samples) if samples else (None, None)
+            except (
+                ArithmeticError,
+                ValueError,
+            ) as error:  # absurd values in one must not block the rest
+                log.warning("derive_failed", feed=parts[0].feed, error=describe(error))
+                figures = trace = None
+            heard = None if figures is None or figures.ended else heard_live(samples)
+            await workouts.save(connection, person, name, parts, figures, trace, heard)
+        await asyncio.sleep(0)
+        if monotonic() > stop_at:
+            return
+    silent = await workouts.heard_between(connection, now - _OVER_AFTER, now - _SILENT_AFTER)
+    findings = [
+        Finding(
+            SILENT, f"{feed} {started:%F %T}", feed, "workout_silent",
+            f"{feed}: a live workout has gone silent",
+            f"Nothing has come for {spoken(now - heard)}, and it was not ended.",
+            f"arrivals deliveries {feed}", heard + _SILENT_AFTER,
+        )
+        for feed, started, heard in silent
+    ]  # fmt: skip
+    if changes := await incidents.decide(connection, [SILENT], findings, now=now):
+        async with lease.fenced(connection):
+            await incidents.record(connection, changes, now=now)
+
+
+async def start(runtime: Runtime) -> None:
+    pool = await open_pool(runtime, 2)
+    lease = hold_lease(runtime, pool, "derive")
+
+    async def attempt() -> None:
+        if lease.fence:
+            held = await oldest_waiting(runtime.client)
+            async with pool.acquire() as connection:
+                await one_pass(connection, lease, held, now=utc_now())
+
+    runtime.every("derive", 1.5, attempt)

@@ -1,0 +1,76 @@
+"""Turning an operator's wish into corrections, and following them to their end."""
+
+import asyncio
+import re
+import uuid
+from collections.abc import Callable
+from datetime import datetime
+
+import msgspec
+
+from arrivals.schemas.log import Action, Correction
+from arrivals.shared.broker import streams, subjects
+from arrivals.shared.broker.log import Log
+from arrivals.shared.errors import WrongUse
+from arrivals.shared.history.report import Report
+from arrivals.shared.store import corrections, status
+from arrivals.shared.store.corrections import Selection
+from arrivals.shared.store.database import Connection
+
+_MOST_RANGES = 50_000  # what fits one message
+
+
+def matching(pattern: str, names: list[str]) -> list[str]:
+    """The feeds that a name, a pattern such as ana.*, or a whole NATS subject stands for."""
+    wildcards = {"*": "[^.]+", ">": ".+"}
+    form = re.compile(
+        r"\.".join(wildcards.get(token, re.escape(token)) for token in pattern.split("."))
+    )
+    prefixes = ("", subjects.DIRECT, subjects.DEAD)
+    found = [name for name in names if any(form.fullmatch(each + name) for each in prefixes)]
+    if not found:
+        raise WrongUse(f"no feed matches {pattern}; see arrivals feed list")
+    return found
+
+
+async def plan(
+    connection: Connection,
+    log: Log,
+    pattern: str,
+    action: Action,
+    selection: Selection,
+    *,
+    now: datetime,
+) -> list[tuple[Correction, int]]:
+    """One correction for each feed that has chosen deliveries, with their number."""
+    through = await streams.drain(log.js)
+    ids, planned = await status.feed_ids(connection), []
+    for name in matching(pattern, list(ids)):
+        ranges, count = await corrections.select(connection, ids[name], selection, through)
+        if len(ranges) > _MOST_RANGES:
+            raise WrongUse(
+                f"{name}: the selection is too scattered; split it by --since and --until"
+            )
+        if ranges:
+            planned.append(
+                (Correction(uuid.uuid4().hex, name, now, action, through, ranges), count)
+            )
+    return planned
+
+
+async def ask(log: Log, correction: Correction) -> None:
+    await log.append(subjects.CORRECTION + correction.feed, correction)
+
+
+async def follow(
+    connection: Connection,
+    correction: Correction,
+    progress: Callable[[Report], None] = lambda _: None,
+) -> Report:
+    while True:
+        if noted := await corrections.progress(connection, correction.id):
+            report = msgspec.json.decode(noted[1], type=Report)
+            if noted[0]:
+                return report
+            progress(report)
+        await asyncio.sleep(0.02)

@@ -1,0 +1,78 @@
+"""The board's own queries: feeds worst first, and series in buckets."""
+
+from datetime import datetime
+
+from asyncpg import Record
+
+from arrivals.shared.store.database import Connection
+
+STATES = ("stale", "late", "waiting", "paused", "fresh")
+_WORST_FIRST = """
+WITH matching AS MATERIALIZED (
+    SELECT feed, state, cause, new_today, last_committed_event_time FROM feed_status_at($1)
+    WHERE ($2::text IS NULL OR starts_with(feed, $2 || '.')) AND strpos(feed, $3) > 0
+), page AS (
+    SELECT *, array_position($7::text[], state) AS rank FROM matching
+    WHERE $4::text IS NULL OR state = $4
+    ORDER BY rank, feed COLLATE "C" OFFSET $5 LIMIT $6
+)
+SELECT counts.*, page.*, local_day($1, f.zone) AS today, f.id
+FROM (
+    SELECT array_agg(state) AS states, array_agg(n) AS counts, sum(new)::bigint AS all_new
+    FROM (SELECT state, count(*) AS n, sum(new_today) AS new FROM matching GROUP BY state) grouped
+) counts LEFT JOIN (page JOIN feed f ON f.name = page.feed) ON true
+ORDER BY rank, feed COLLATE "C"
+"""
+# A fixed offset is given as an interval, since PostgreSQL reads '+09:00' with its sign reversed.
+_BUCKETS = """
+SELECT CASE WHEN $5::text ~ '^[-+]'
+        THEN date_trunc($4, event_time AT TIME ZONE $5::text::interval)
+            AT TIME ZONE $5::text::interval
+        ELSE date_trunc($4, event_time, $5) END AS start,
+    origin, bucket AS bucket_seconds, count(*), sum(value) AS sum,
+    min(value), max(value), sum(value) / nullif(count(value), 0) AS average
+FROM observation
+WHERE series_id = $1 AND event_time >= $2 AND event_time < $3 AND deleted IS NULL
+GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
+"""
+_LETTER_GROUPS = """
+SELECT f.name AS feed, reason, field, sum(count) AS records,
+    receipt(decode(max(encode(delivery, 'hex')), 'hex')) AS last
+FROM dead_letter l JOIN feed f ON f.id = l.feed_id
+WHERE NOT dismissed AND expires_at > $2 AND ($1::text IS NULL OR starts_with(f.name, $1 || '.'))
+GROUP BY f.name, reason, field ORDER BY records DESC, feed LIMIT 200
+"""
+
+
+async def worst_first(
+    connection: Connection,
+    person: str | None,
+    text: str,
+    state: str | None,
+    skip: int,
+    limit: int,
+    *,
+    now: datetime,
+) -> tuple[dict[str, int], int, list[Record]]:
+    """The number of matching feeds in each state, their new records today, and one page of them."""
+    rows = await connection.fetch(_WORST_FIRST, now, person, text, state, skip, limit, STATES)
+    counts = dict(zip(rows[0]["states"] or (), rows[0]["counts"] or (), strict=True))
+    return counts, rows[0]["all_new"] or 0, [row for row in rows if row["feed"]]
+
+
+async def buckets(
+    connection: Connection,
+    series: int,
+    since: datetime,
+    until: datetime,
+    width: str,
+    zone: str | None,
+) -> list[Record]:
+    """Devices and bucket widths stay apart, since adding them would count the same steps twice."""
+    return await connection.fetch(_BUCKETS, series, since, until, width, zone or "UTC")
+
+
+async def letter_groups(
+    connection: Connection, person: str | None, *, now: datetime
+) -> list[Record]:
+    return await connection.fetch(_LETTER_GROUPS, person, now)
