@@ -24,6 +24,7 @@ class Delivery(Struct, array_like=True, omit_defaults=True, gc=False):
     backfill: bool = False
     declared: int | None = None
     hints: dict[str, str] = {}
+    trace: str | None = None
 
 
 class Bundle(Struct, tag="bundle.1", array_like=True):
@@ -66,13 +67,17 @@ class Watch(Struct, frozen=True, omit_defaults=True):
 
 
 class FeedConfigured(Struct, frozen=True, tag="feed_configured.1"):
-    """All of a feed's settings, in force for the deliveries that follow it in LOG."""
+    """All of a feed's settings, in force for the deliveries that follow it in LOG.
+
+    The feed keeps no row with an event time before `horizon`, whenever it was delivered.
+    """
 
     feed: str
     revision: int
     created_at: datetime
     parsing: Parsing
     watch: Watch
+    horizon: datetime | None = None
 
 
 class Metric(Struct, frozen=True, tag="metric_added.1"):
@@ -121,3 +126,21 @@ class Correction(Struct, frozen=True, tag="correction.1"):
     action: Action
     through: int
     ranges: list[tuple[bytes, bytes]]
+
+
+class Erasure(Struct, frozen=True, tag="erasure.1"):
+    """The beginning, or with `done` the end, of taking a person's messages out of LOG."""
+
+    person: str
+    at: datetime
+    done: bool
+
+
+class Trim(Struct, frozen=True, tag="trim.1"):
+    """Deliveries at positions up to `through` were committed, and are removed on purpose."""
+
+    through: int
+    at: datetime
+
+
+Event = FeedConfigured | Metric | Correction | Erasure | Trim

@@ -40,6 +40,7 @@ class Settings(BaseSettings):
     port: int = Field(default=8470, ge=1, le=65534)
     board_port: int | None = Field(default=None, ge=1, le=65535)
     health_port: int | None = Field(default=None, ge=1, le=65535)
+    grpc_port: int | None = Field(default=None, ge=1, le=65535)
     replicas: int = Field(default=1, ge=1, le=5)
     keys: str | None = Field(default=None, repr=False)
     outage_seconds: float = Field(default=10, ge=0)

@@ -79,6 +79,7 @@ class Chunk(Struct, array_like=True, gc=False):
     letters: list[Letter]
     ignored: int
     note: str | None
+    trace: str | None = None
 
 
 class Work(Struct, tag="work.1", array_like=True):

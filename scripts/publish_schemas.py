@@ -1,12 +1,14 @@
 """Writes the generated files in schemas/. Run it after changing a message or an API model."""
 
 import json
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
 from faststream.nats import NatsBroker
 from faststream.specification import AsyncAPI
+from grpc_tools import protoc
 
 from arrivals.schemas import api, archives, events, log
 from arrivals.services.board.service import application
@@ -51,9 +53,7 @@ def documents():
         "delivery.schema.json": api.DeliveryReport.model_json_schema(),
         "dead-letter.schema.json": msgspec.json.schema(events.DeadLetter),
         "manifest.schema.json": msgspec.json.schema(archives.Manifest),
-        "log-event.schema.json": msgspec.json.schema(
-            log.FeedConfigured | log.Metric | log.Correction
-        ),
+        "log-event.schema.json": msgspec.json.schema(log.Event),
     }
     return {FOLDER / name: json.dumps(each, indent=2) + "\n" for name, each in found.items()}
 
@@ -61,3 +61,5 @@ def documents():
 if __name__ == "__main__":
     for path, text in documents().items():
         path.write_text(text)
+    outputs = [f"--{kind}_out={FOLDER}" for kind in ("python", "pyi")]
+    sys.exit(protoc.main(["protoc", f"-I{FOLDER}", *outputs, "ingest.proto"]))

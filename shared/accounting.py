@@ -118,17 +118,17 @@ def mark_advance(day: Day, received: datetime, newest: datetime, zone: tzinfo) -
     day.lag = max(day.lag, min(int((received - newest).total_seconds()), _LONGEST_LAG))
 
 
-def count(account: Account, day: Day, chunk: Chunk, tally: Tally) -> None:
-    """Add one merged chunk to its delivery's and its day's counts."""
+def count(account: Account, day: Day, chunk: Chunk, tally: Tally, expired: int) -> None:
+    """Add one merged chunk to its delivery's and day's counts. `expired` were past the horizon."""
     pings = tally.duplicate if chunk.note == "ping" else 0
     account.contested |= tally.contested
-    account.ignored += pings
+    account.ignored += pings + expired
     for counts in (account, day):
         counts.new += len(tally.new)
         counts.updated += len(tally.updated)
         counts.duplicate += tally.duplicate - pings
     day.deliveries += chunk.number == 0
-    day.ignored += chunk.ignored + pings
+    day.ignored += chunk.ignored + pings + expired
     day.rejected += sum(letter.count for letter in chunk.letters)
     if not tally.new or account.first_event is None or account.last_event is None:
         return

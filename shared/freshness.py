@@ -61,6 +61,7 @@ class FeedState(Struct, gc=False):
     zone: str | None
     watch: str
     learned: str | None
+    horizon: datetime | None
     changes: int
     received_at: datetime | None
     source_event_time: datetime | None

@@ -66,7 +66,7 @@ async def store(
     if len(body) <= limits.INLINE_BYTES:
         delivery.body = body[:]
     else:
-        delivery.objects = await Objects(log.js).write(delivery.feed, body, progress)
+        delivery.objects = await Objects(log).write(delivery.feed, body, progress)
     await log.append_deliveries([delivery])
 
 

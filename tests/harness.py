@@ -11,6 +11,7 @@ import uuid
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 
 import httpx
 import psutil
@@ -89,6 +90,18 @@ class Feed:
         assert response.is_success, response.text
         return response.headers["arrivals-delivery"]
 
+    @cached_property
+    def read_token(self):
+        return self.site.json("token", "add", "--read", self.person)["token"]
+
+    @property
+    def person(self):
+        return self.feed.partition(".")[0]
+
+    def read(self, path, **query):
+        """Ask the board as this feed's person."""
+        return self.site.read(path.format(feed=self.feed), self.read_token, **query)
+
     def rows(self):
         self.site.wait()
         return [json.loads(line) for line in self.site.run("export", self.feed).stdout.splitlines()]
@@ -146,6 +159,14 @@ class Site:
     def json(self, *arguments, status=0):
         return json.loads(self.run(*arguments, "--json", status=status).stdout)
 
+    @property
+    def board(self):
+        return f"http://127.0.0.1:{self.board_port}"
+
+    def read(self, path, token, **query):
+        headers = {"Authorization": f"Bearer {token}"}
+        return self.http.get(self.board + path, params=query or None, headers=headers)
+
     def wait(self):
         self.run("wait", "--timeout", 90)
 
@@ -165,7 +186,8 @@ class Site:
         """Run a coroutine function that takes an administrator's JetStream context."""
 
         async def act():
-            async with connection.connect(self.instance.nats_url) as client:
+            url = self.environment.get("ARRIVALS_NATS_URL") or self.instance.nats_url
+            async with connection.connect(url) as client:
                 return await action(client.jetstream())
 
         return asyncio.run(act())
@@ -240,7 +262,14 @@ class Parts(Site):
 
     def start(self, *services, port=None, wait=True, **environment):
         health = local.free_port("127.0.0.1")
-        options = ["--health-port", health, "--port", port or self.port]
+        options = [
+            "--health-port",
+            health,
+            "--port",
+            port or self.port,
+            "--board-port",
+            self.board_port,
+        ]
         process = self.spawn("run", *services, *options, **environment)
         process.health = health
         self._stack.callback(stop, process)

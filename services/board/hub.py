@@ -15,9 +15,11 @@ import msgspec
 from nats.aio.msg import Msg
 
 from arrivals.schemas.events import Committed
+from arrivals.shared import telemetry
 from arrivals.shared.store import changes
 from arrivals.shared.store.changes import Page, Position
 from arrivals.shared.store.database import Pool
+from arrivals.shared.timestamps import utc_now
 
 MOST_WATCHERS = 5000
 # Notices can be lost, so every feed is looked at this often anyway.
@@ -138,8 +140,11 @@ class Hub:
     async def _serve(self, groups: dict[tuple[str, Position], list[Watcher]]) -> None:
         async with self._pool.acquire() as connection:
             pages = await changes.after(connection, [position for _, position in groups])
+        now = utc_now()
         for ((feed, _), watchers), page in zip(groups.items(), pages, strict=True):
             events = _events(feed, page)
+            if not page.more and page.changes and (rows := page.changes[-1].rows):
+                telemetry.SSE_LAG.observe((now - rows[-1].committed_at).total_seconds())
             for watcher in filter(_is_ready, watchers):  # one that is not is found by the next poll
                 watcher.positions[feed] = page.end
                 if page.more:

@@ -36,8 +36,9 @@ class Invocation:
         self.stack = AsyncExitStack()
         self._client: Client | None = None
         self._connection: Connection | None = None
+        secrets = os.getenv("ARRIVALS_SECRETS") or None
         try:
-            self.environment = Settings()
+            self.environment = Settings(_secrets_dir=secrets)  # type: ignore[call-arg]
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             raise WrongUse(f"ARRIVALS_{str(first['loc'][0]).upper()}: {first['msg']}") from error

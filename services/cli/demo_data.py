@@ -79,7 +79,13 @@ def trail_run(start: datetime, workout: str) -> Iterator[list[Record]]:
         }
         altitude = round(1200 + RUN_CLIMB / 6 * (1 - math.cos(hill)), 2)
         place = {"lat": round(lat, 7), "lon": round(lon, 7), "attributes": {"altitude": altitude}}
-        pulse = 146 + 12 * share + 9 * math.sin(hill) + 2 * math.sin(31 * hill)
+        pulse = (
+            146
+            + 12 * share
+            + 9 * math.sin(hill)
+            + 1.5 * math.sin(4.7 * hill)
+            + math.sin(11.3 * hill)
+        )
         records = [
             common | {"metric": "location"} | place,
             common | {"metric": "heart_rate", "value": round(pulse, 1)},

@@ -31,11 +31,17 @@ _COMMANDS = {
     "archive": ("archives", "Watch exports, and catch the one that is frozen."),
     "backup": ("backups", "Copy the whole instance while it runs."),
     "restore": ("backups", "Verify a backup and restore it into an empty home."),
+    "drop": ("removal", "Delete a feed's rows from before a time."),
+    "trim-log": ("removal", "Remove old, committed deliveries from the log."),
+    "erase": ("removal", "Remove everything about a person."),
+    "doctor": ("doctor", "Check the installation, and say how to fix what is wrong."),
+    "probes": ("probes", "Measure kernel pressure on our processes with bpftrace."),
     "metric": ("catalogue", "List the catalogue of metrics, or add to it."),
     "login": ("tokens", "Print a link that signs in to the board."),
     "token": ("tokens", "Add and revoke read tokens."),
     "sql": ("deployment", "Print the database's URL, for psql and dashboards."),
     "migrate": ("deployment", "Create or update the streams and the database schema."),
+    "secrets": ("deployment", "Generate a deployment's passwords and key."),
     "broker-config": ("deployment", "Write a nats-server configuration for a deployment."),
 }
 

@@ -35,6 +35,8 @@ _PORT = click.IntRange(1, 65534)
 _address_options = options(
     click.option("--port", type=_PORT, help="Receipt's port.  [default: 8470]"),
     click.option("--board-port", type=_PORT, help="The board's port.  [default: port + 1]"),
+    click.option("--grpc-port", type=_PORT, help="Take gRPC on this port.  [default: none]"),
+    click.option("--health-port", type=_PORT, help="/readyz and /metrics, a port a process."),
     click.option("--host", help="The address to listen on.  [default: 127.0.0.1]"),
 )
 
@@ -123,13 +125,14 @@ async def _attend(invocation: Invocation, settings: Settings, name_home: bool, d
 @click.command()
 @click.argument("names", metavar="SERVICE...", nargs=-1, required=True, type=click.Choice(SERVICES))
 @_address_options
-@click.option("--health-port", type=_PORT, help="Answer GET /readyz for the whole process here.")
 @invoked
 async def run(invocation: Invocation, names: tuple[str, ...], **given: object) -> None:
     """Run services in one process. Any number of copies may run side by side.
 
     SERVICE is receipt, validation, commit, watchdog, backup-audit, connectors, derive or board.
     """
+    from prometheus_client import make_asgi_app
+
     from arrivals.shared.runtime import running
 
     _on_stop(_cancel_once())
@@ -137,7 +140,10 @@ async def run(invocation: Invocation, names: tuple[str, ...], **given: object) -
         async with running(_given(invocation.settings, given)) as runtime:
 
             async def health(scope: Scope, receive: Receive, send: Send) -> None:
-                await respond_readiness(send, runtime.unready())
+                if scope["path"] == "/metrics":
+                    await make_asgi_app()(scope, receive, send)
+                else:
+                    await respond_readiness(send, runtime.unready())
 
             modules = [
                 import_module(f"arrivals.services.{name.replace('-', '_')}.service")

@@ -10,17 +10,19 @@ from nats.aio.msg import Msg
 
 from arrivals.schemas.events import Committed
 from arrivals.schemas.work import Chunk, Letter
-from arrivals.shared import limits
+from arrivals.shared import limits, telemetry
 from arrivals.shared.broker import streams, subjects, work
 from arrivals.shared.broker.log import Log
 from arrivals.shared.history.applying import turn
 from arrivals.shared.logs import describe, log
+from arrivals.shared.names import received_at
 from arrivals.shared.runtime import Runtime
 from arrivals.shared.store import database, feeds
 from arrivals.shared.store.commit import Committer
 from arrivals.shared.store.database import Pool
 from arrivals.shared.store.readiness import open_pool
 from arrivals.shared.timestamps import utc_now
+from arrivals.shared.tracing import stage
 
 _BUSY_SECONDS = 1
 
@@ -47,6 +49,9 @@ class Writer:
                     await self._commit(by_feed[feed])
                 except asyncpg.LockNotAvailableError:
                     self._busy_until[feed] = monotonic() + _BUSY_SECONDS
+        if chunks:
+            oldest = received_at(min(each.delivery for each in chunks))
+            telemetry.COMMIT_LAG.observe((utc_now() - oldest).total_seconds())
         parked = [each for each in chunks if each.feed in self._busy_until]
         await work.publish(self._runtime.js, subjects.BULK_COMMIT, parked)
 
@@ -70,8 +75,9 @@ class Writer:
         if not chunks:
             return
         try:
-            async with self._pool.acquire() as connection:
-                cursors = await self._committer.commit(connection, chunks, now=utc_now())
+            with stage("commit", chunks):
+                async with self._pool.acquire() as connection:
+                    cursors = await self._committer.commit(connection, chunks, now=utc_now())
         except asyncpg.CheckViolationError:
             self._committer.partitions.forget()
             raise

@@ -62,6 +62,8 @@ class Endpoint:
         await client.connect(
             self._url, inbox_prefix=f"_INBOX.{feed}", allow_reconnect=False, error_cb=quiet,
             max_reconnect_attempts=1, reconnect_time_wait=0, connect_timeout=8,
+            # Otherwise a greeting in plain text decides whether the token is sent encrypted.
+            tls_handshake_first=self._parts.scheme == "tls",
         )  # fmt: skip
         try:
             await client.jetstream().publish(f"arrivals.in.{feed}", body, seconds)

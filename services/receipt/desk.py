@@ -22,6 +22,7 @@ from arrivals.shared.formats.containers import GZIP, mapped
 from arrivals.shared.names import FEED, DeliveryIds
 from arrivals.shared.reading.bodies import gunzip
 from arrivals.shared.timestamps import utc_now
+from arrivals.shared.tracing import stage
 
 Headers = Iterable[tuple[bytes, bytes]]
 _MOST_WAITING_BYTES = 64 * limits.MB
@@ -39,7 +40,7 @@ class Desk:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._log = Log(client)
-        self._objects = Objects(self._log.js)
+        self._objects = Objects(self._log)
         self._ids = DeliveryIds()
         self._bundles = Batcher(self._append, 2 * limits.MB)
         self._uploads = 0
@@ -51,8 +52,9 @@ class Desk:
             raise Unavailable("the broker is not connected")
 
     async def _append(self, deliveries: list[Delivery]) -> None:
-        self._check_connected()
-        await self._log.append_deliveries(deliveries)
+        with stage("receipt", deliveries):
+            self._check_connected()
+            await self._log.append_deliveries(deliveries)
 
     async def admit(self, feed: str, tokens: list[str]) -> FeedAccess | None:
         self._check_connected()

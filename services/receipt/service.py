@@ -24,3 +24,7 @@ async def start(runtime: Runtime) -> None:
     await runtime.client.subscribe(subjects.RECEIPT_PING, queue="receipt", cb=pong)
     # A load balancer must keep sending while the database is down, so only the broker counts.
     runtime.serve(Ingest(desk, lambda: runtime.unready("broker")), runtime.settings.port)
+    if runtime.settings.grpc_port:
+        from arrivals.services.receipt import rpc
+
+        await rpc.serve(runtime, desk, runtime.settings.grpc_port)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain
 
 from nats.aio.msg import Msg
 
@@ -22,6 +23,7 @@ from arrivals.shared.reading.chunks import Reading, readings
 from arrivals.shared.reading.layers import Recipe
 from arrivals.shared.runtime import Runtime
 from arrivals.shared.timestamps import utc_now
+from arrivals.shared.tracing import stage
 
 # Outages are waited out while holding a message, so repeats mean that its holders died.
 _SUSPECT_AFTER_DELIVERIES = 2
@@ -39,31 +41,32 @@ class Validator:
     async def live(self, messages: list[Msg]) -> None:
         entries = [Entry.delivered(message) for message in messages]
         await self._history.catch_up(max(entry.position for entry in entries))
+        held = [entry.deliveries() for entry in entries]
         results: list[Reading] = []
         settings: list[FeedConfigured | Metric] = []
-        with closing(Isolation()) as isolation:
-            for message, entry in zip(messages, entries, strict=True):
+        with stage("validation", list(chain(*held))), closing(Isolation()) as isolation:
+            for message, entry, deliveries in zip(messages, entries, held, strict=True):
                 event = entry.event()
                 if isinstance(event, Correction):
                     await self._defer(subjects.BULK_CORRECT, CorrectionsDue(event.feed))
-                elif event:
+                elif isinstance(event, FeedConfigured | Metric):
                     settings.append(event)
                 suspect = message.metadata.num_delivered > _SUSPECT_AFTER_DELIVERIES
-                for delivery in entry.deliveries():
+                for delivery in deliveries:
                     history = delivery.backfill and len(delivery.body) > _BACKFILL_BYTES
                     opened = None if history else open_small(delivery)
                     if opened is None:
-                        large = LargeDelivery(entry.position, delivery.id)
+                        large = LargeDelivery(entry.origin, delivery.id)
                         await self._defer(subjects.BULK_PARSE, large)
                         continue
                     if suspect:
-                        await self._probe(isolation, delivery, entry.position, opened)
-                    results += self._read(delivery, entry.position, opened)
+                        await self._probe(isolation, delivery, entry.origin, opened)
+                    results += self._read(delivery, entry.origin, opened)
                     # Gzip can make a few messages into far more than they seem.
                     if len(opened.body) > len(delivery.body) + limits.INLINE_BYTES // 8:
                         await self._pass_on(subjects.VALID, results, settings)
                         results, settings = [], []
-        await self._pass_on(subjects.VALID, results, settings)
+            await self._pass_on(subjects.VALID, results, settings)
 
     async def large(self, messages: list[Msg]) -> None:
         for message in messages:
@@ -73,7 +76,7 @@ class Validator:
             for delivery in entry.deliveries() if entry else ():
                 if delivery.id != asked.delivery:
                     continue
-                opened = await open_any(delivery, Objects(self._js))
+                opened = await open_any(delivery, Objects(self._log))
                 if opened is None:
                     lost = Invalid("body_missing", None, "the object store has lost the body")
                     opened = Opened(b"", bytes(32), lost)

@@ -14,6 +14,7 @@ from arrivals.services.watchdog import chores
 from arrivals.services.watchdog.emergency import Emergency
 from arrivals.services.watchdog.outbox import Outbox
 from arrivals.services.watchdog.sweep import Pipeline, sweep
+from arrivals.services.watchdog.vitals import Vitals
 from arrivals.shared import alerting, home
 from arrivals.shared.broker import subjects
 from arrivals.shared.broker.backlog import oldest_waiting
@@ -53,6 +54,7 @@ class Watchdog:
         self._emergency = Emergency(home.database_url(settings), sealer, runtime.connected)
         self._patience = timedelta(seconds=settings.outage_seconds)
         self._pipeline = Pipeline()
+        self._vitals = Vitals()
         self._swept_at = utc_now()
         self._listening = False
         self._refusals: dict[str, datetime] = {}
@@ -91,6 +93,10 @@ class Watchdog:
         if utc_now() - self._swept_at > self._patience:
             await self._emergency.speak_up(self._swept_at, now=utc_now())
 
+    async def vitals(self) -> None:
+        async with self._pool.acquire() as connection:
+            await self._vitals.take(connection, self._lease, self._pipeline.held, now=utc_now())
+
     async def chores(self) -> None:
         if self._lease.fence and (client := self._runtime.connected()):
             async with self._pool.acquire() as connection:
@@ -103,3 +109,4 @@ async def start_early(runtime: Runtime) -> None:
     runtime.every("sweep", _SWEEP_SECONDS, watchdog.sweep)
     runtime.every("emergency", _SWEEP_SECONDS, watchdog.watch_database)
     runtime.every("chores", _CHORE_SECONDS, watchdog.chores)
+    runtime.every("vitals", _CHORE_SECONDS, watchdog.vitals)

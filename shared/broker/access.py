@@ -14,12 +14,13 @@ from nats.js.errors import KeyWrongLastSequenceError
 
 from arrivals.shared.broker import subjects
 from arrivals.shared.broker.connection import TIMEOUT
-from arrivals.shared.broker.log import stored
+from arrivals.shared.broker.log import matching, stored
 from arrivals.shared.broker.streams import ACCESS
 
 T = TypeVar("T")
 _REMEMBER_SECONDS = 60
 _MOST_TOKENS = 5
+_KEY = f"$KV.{ACCESS}."
 
 
 class FeedAccess(msgspec.Struct, frozen=True, tag="feed_access.1"):
@@ -88,7 +89,7 @@ class Access:
         return value
 
     async def _fetch(self, key: str, kind: type[T]) -> tuple[T | None, int]:
-        entry = await stored(self._client, f"KV_{ACCESS}", {"last_by_subj": f"$KV.{ACCESS}.{key}"})
+        entry = await stored(self._client, f"KV_{ACCESS}", {"last_by_subj": _KEY + key})
         if entry is None:
             return None, 0
         return msgspec.json.decode(entry.data, type=kind) if entry.data else None, entry.position
@@ -107,13 +108,16 @@ class Access:
             return
 
     async def remove_readers(self, person: str | None) -> None:
-        stream, prefix, position = f"KV_{ACCESS}", f"$KV.{ACCESS}.", 0
-        while entry := await stored(
-            self._client, stream, {"seq": position + 1, "next_by_subj": prefix + "reader.*"}
-        ):
-            position = entry.position
+        async for entry in matching(self._client, f"KV_{ACCESS}", f"{_KEY}reader.*"):
             if entry.data and msgspec.json.decode(entry.data, type=Reader).person == person:
-                await self.update(entry.subject.removeprefix(prefix), Reader, lambda _: None)
+                await self.update(entry.subject.removeprefix(_KEY), Reader, lambda _: None)
+
+    async def remove_feeds(self, person: str) -> list[str]:
+        entries = matching(self._client, f"KV_{ACCESS}", f"{_KEY}feed.{person}.*")
+        names = [entry.subject.removeprefix(f"{_KEY}feed.") async for entry in entries]
+        for name in names:
+            await self.update_feed(name, lambda _: None)
+        return names
 
     async def feed(self, feed: str) -> FeedAccess | None:
         return await self.read(f"feed.{feed}", FeedAccess)

@@ -14,7 +14,9 @@ BACKFILL = b"arrivals-backfill"
 DECLARED = b"arrivals-declared-new"
 # Health Auto Export says how wide its buckets are only here.
 AGGREGATION = b"automation-aggregation"
-_OURS = re.compile(rb"\r\n(arrivals-[a-z-]+):[ \t]*([^\r\n]*)", re.I)
+TRACE = b"traceparent"
+_TRACE_PARENT = re.compile(rb"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
+_OURS = re.compile(rb"\r\n(arrivals-[a-z-]+|traceparent):[ \t]*([^\r\n]*)", re.I)
 _DIRECT = subjects.DIRECT.encode()
 _RAW = "Arrivals-Raw"
 
@@ -29,6 +31,8 @@ def describe(delivery: Delivery, headers: Iterable[tuple[bytes, bytes]]) -> Deli
             delivery.backfill = value.strip().lower() in (b"true", b"1", b"yes")
         elif name == DECLARED and value.strip().isdigit():
             delivery.declared = min(int(value.strip()[:10]), 2**31 - 1)
+        elif name == TRACE and _TRACE_PARENT.fullmatch(value):
+            delivery.trace = value.decode()
         elif name == AGGREGATION:
             delivery.hints["aggregation"] = value[:20].decode("ascii", "replace").strip()
     return delivery

@@ -10,7 +10,7 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js.errors import APIError
 
-from arrivals.schemas.log import Bundle, Correction, Delivery, FeedConfigured, Metric
+from arrivals.schemas.log import Bundle, Delivery, Event
 from arrivals.shared.broker import headers, subjects
 from arrivals.shared.broker.connection import TIMEOUT
 from arrivals.shared.broker.streams import LOG
@@ -24,7 +24,7 @@ _READ_AHEAD = 32
 
 _encode_bundle = msgspec.msgpack.Encoder().encode
 _decode_bundle = msgspec.msgpack.Decoder(Bundle).decode
-_decode_event = msgspec.json.Decoder(FeedConfigured | Metric | Correction).decode
+_decode_event = msgspec.json.Decoder(Event).decode
 
 
 @dataclass(slots=True)
@@ -44,9 +44,15 @@ class Entry:
         block = headers.block_of(message.headers)
         return cls(int(position), message.subject, int(nanoseconds) // 1000, message.data, block)
 
+    @property
+    def origin(self) -> int:
+        """Where its deliveries were first stored. Settings and corrections go by that."""
+        moved = self.subject.startswith(subjects.MOVED)
+        return int(self.subject.removeprefix(subjects.MOVED)) if moved else self.position
+
     def deliveries(self) -> list[Delivery]:
         """Feed and time of a direct publish come from the broker, never from its sender."""
-        if self.subject == subjects.BUNDLE:
+        if self.subject.startswith(subjects.BUNDLE):
             return _decode_bundle(self.data).deliveries
         if not self.subject.startswith(subjects.DIRECT):
             return []
@@ -57,10 +63,10 @@ class Entry:
         )
         return [headers.describe(delivery, headers.in_block(self.header_block))]
 
-    def event(self) -> FeedConfigured | Metric | Correction | None:
-        if not self.subject.startswith((subjects.SETTINGS, subjects.CORRECTION)):
+    def event(self) -> Event | None:
+        if self.subject.startswith((subjects.BUNDLE, subjects.DIRECT)):
             return None
-        event: FeedConfigured | Metric | Correction = _decode_event(self.data)
+        event: Event = _decode_event(self.data)
         return event
 
 
@@ -103,13 +109,32 @@ async def stored(client: Client, stream: str, request: dict[str, object]) -> Ent
     return None
 
 
+async def matching(
+    client: Client, stream: str, subject: str, after: int = 0
+) -> AsyncIterator[Entry]:
+    """The messages on a subject, which may have wildcards."""
+    while entry := await stored(client, stream, {"seq": after + 1, "next_by_subj": subject}):
+        yield entry
+        after = entry.position
+
+
+async def remove(client: Client, stream: str, position: int, *, overwrite: bool) -> None:
+    """Unless it is overwritten, a message's bytes stay in the broker's file."""
+    request = msgspec.json.encode({"seq": position, "no_erase": not overwrite})
+    reply = await client.request(f"$JS.API.STREAM.MSG.DELETE.{stream}", request, 60)
+    error = msgspec.json.decode(reply.data).get("error")
+    if error and await stored(client, stream, {"seq": position}):
+        raise Unavailable(f"cannot delete from {stream}: {error['description']}")
+
+
 class Log:
     def __init__(self, client: Client) -> None:
         self.client = client
         self.js = client.jetstream(timeout=TIMEOUT)
 
-    async def append_deliveries(self, deliveries: list[Delivery]) -> None:
-        await self.js.publish(subjects.BUNDLE, _encode_bundle(Bundle(deliveries)))
+    async def append_deliveries(self, deliveries: list[Delivery], origin: int = 0) -> None:
+        subject = subjects.MOVED + str(origin) if origin else subjects.BUNDLE
+        await self.js.publish(subject, _encode_bundle(Bundle(deliveries)))
 
     async def append(self, subject: str, event: object, *, after: int | None = None) -> bool:
         """With `after`, only if that is still the subject's last position (0 for none)."""
@@ -122,24 +147,23 @@ class Log:
             raise
         return True
 
-    async def at(self, position: int) -> Entry | None:
-        return await stored(self.client, LOG, {"seq": position})
+    async def at(self, position: int, *, moved: bool = True) -> Entry | None:
+        """With `moved`, what an erasure has left of it will do."""
+        entry = await stored(self.client, LOG, {"seq": position})
+        return await self.last(subjects.MOVED + str(position)) if moved and not entry else entry
 
     async def last(self, subject: str) -> Entry | None:
         return await stored(self.client, LOG, {"last_by_subj": subject})
 
-    async def following(self, subject: str, after: int = 0) -> AsyncIterator[Entry]:
-        """The messages on a subject, which may have wildcards."""
-        while entry := await stored(self.client, LOG, {"seq": after + 1, "next_by_subj": subject}):
-            yield entry
-            after = entry.position
+    def following(self, subject: str, after: int = 0) -> AsyncIterator[Entry]:
+        return matching(self.client, LOG, subject, after)
 
-    async def each(self, positions: Iterable[int]) -> AsyncIterator[Entry]:
+    async def each(self, positions: Iterable[int], *, moved: bool = True) -> AsyncIterator[Entry]:
         """The messages at these positions, leaving out any that are gone."""
         ahead: list[asyncio.Task[Entry | None]] = []
         try:
             for position in positions:
-                ahead.append(asyncio.create_task(self.at(position)))
+                ahead.append(asyncio.create_task(self.at(position, moved=moved)))
                 if len(ahead) >= _READ_AHEAD and (entry := await ahead.pop(0)):
                     yield entry
             while ahead:

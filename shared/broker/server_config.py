@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 
 import nkeys
 
@@ -57,6 +58,23 @@ def issuer_key(password: str) -> nkeys.KeyPair:
     # The public key is sent to no collector, but stretching keeps it from exposing a weak password.
     seed = hashlib.scrypt(password.encode(), salt=b"arrivals callout", n=2**12, r=8, p=1, dklen=32)
     return nkeys.from_seed(nkeys.encode_seed(seed, nkeys.PREFIX_BYTE_ACCOUNT))
+
+
+def cluster(*, name: str, listen: str, peers: Iterable[str], password: str) -> str:
+    """More lines for one node of several. `peers` are the nodes' route addresses."""
+    secret = hashlib.sha256(b"route " + issuer_key(password).seed).hexdigest()
+    routes = json.dumps([f"nats://{USER}:{secret}@{peer}" for peer in peers])
+    return (
+        f"server_name: {json.dumps(name)}\ncluster {{\n  name: arrivals\n"
+        f"  listen: {json.dumps(listen)}\n  routes: {routes}\n"
+        f'  authorization {{user: {USER}, password: "{secret}"}}\n}}\n'
+    )
+
+
+def tls(certificate: str, key: str) -> str:
+    """Clients may begin with the handshake, or wait for the server's greeting first."""
+    files = f"cert_file: {json.dumps(certificate)}, key_file: {json.dumps(key)}"
+    return f'tls {{{files}, handshake_first: "auto"}}\n'
 
 
 def render(*, listen: str, store: str, password: str) -> str:

@@ -35,7 +35,7 @@ CORRECTIONS = Consumer("corrections", BULK, subjects.BULK_CORRECT, 1)
 PIPELINE = (VALIDATION, BULK_VALIDATION, COMMIT, BULK_COMMIT, CORRECTIONS)
 
 
-def _configs(settings: Settings) -> list[api.StreamConfig]:
+def configs(settings: Settings) -> list[api.StreamConfig]:
     def stream(name: str, *its_subjects: str, **options: object) -> api.StreamConfig:
         return api.StreamConfig(
             name=name,
@@ -76,24 +76,29 @@ def _configs(settings: Settings) -> list[api.StreamConfig]:
     ]  # fmt: skip
 
 
+def check(live: api.StreamConfig) -> None:
+    if live.persist_mode == api.PersistMode.ASYNC:
+        raise WrongUse(f"stream {live.name} acknowledges before fsync; unset its persist_mode")
+    if live.name in (LOG, VALID, BULK) and (live.max_age or live.discard != api.DiscardPolicy.NEW):
+        raise WrongUse(
+            f"stream {live.name} would drop messages: it needs discard: new and no max_age; "
+            "arrivals migrate sets both"
+        )
+
+
 async def ensure(js: JetStreamContext, settings: Settings, *, update: bool = False) -> None:
     """Create what is missing. Only with `update` do this process's settings change what exists."""
-    for config in _configs(settings):
+    for config in configs(settings):
         assert config.name
         try:
             live = (await js.stream_info(config.name)).config
         except NotFoundError:
             await js.add_stream(config)
             continue
-        if live.persist_mode == api.PersistMode.ASYNC:
-            raise WrongUse(f"stream {live.name} acknowledges before fsync; unset its persist_mode")
-        if update:
+        if update and live.persist_mode != api.PersistMode.ASYNC:
             await js.update_stream(config)
-        elif live.name in (LOG, VALID, BULK) and (live.max_age or live.discard != config.discard):
-            raise WrongUse(
-                f"stream {live.name} would drop messages: it needs discard: new and no max_age; "
-                "arrivals migrate sets both"
-            )
+        else:
+            check(live)
     for consumer in PIPELINE:
         await ensure_consumer(js, consumer)
 

@@ -2,6 +2,10 @@
 
 DIRECT = "arrivals.in."
 BUNDLE = "arrivals.log.bundle"
+# What an erasure leaves of a bundle. The subject ends in the bundle's first position.
+MOVED = BUNDLE + "-"
+ERASURE = "arrivals.log.erasure."
+TRIM = "arrivals.log.trim.start"
 SETTINGS = "arrivals.log.settings."
 FEED_SETTINGS = SETTINGS + "feed."
 METRIC = SETTINGS + "metric."

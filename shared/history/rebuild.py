@@ -12,8 +12,11 @@ from arrivals.shared.broker import streams
 from arrivals.shared.broker.log import Entry, Log
 from arrivals.shared.broker.objects import Objects
 from arrivals.shared.broker.settings_history import SettingsHistory
+from arrivals.shared.errors import BadData
+from arrivals.shared.history import erasure
 from arrivals.shared.history.applying import turn
 from arrivals.shared.history.report import Report
+from arrivals.shared.history.trimming import trimmed_through
 from arrivals.shared.reading.bodies import open_any
 from arrivals.shared.reading.chunks import readings
 from arrivals.shared.reading.layers import Recipe
@@ -39,7 +42,9 @@ async def reconcile(
     settings: Settings, log: Log, connection: Connection, progress: Callable[[int, int], None]
 ) -> Reconciled:
     """Read all of LOG once, and commit every setting and delivery that the database lacks."""
-    await inventory.begin(connection)
+    for person in await erasure.unfinished(log):
+        raise BadData(f"an erasure was interrupted; finish it with arrivals erase {person} --yes")
+    await inventory.begin(connection, await trimmed_through(log))
     state = (await log.js.stream_info(streams.LOG)).state
     history = SettingsHistory(log)
     await history.catch_up(state.last_seq)
@@ -51,7 +56,7 @@ async def reconcile(
         chunks: list[Chunk] = []
         size = 0
         for delivery, position in group:
-            if delivery.id in lacking and (opened := await open_any(delivery, Objects(log.js))):
+            if delivery.id in lacking and (opened := await open_any(delivery, Objects(log))):
                 result.recovered += 1
                 recipe = Recipe((history.layer(delivery.feed, position),))
                 for reading in readings(delivery, position, opened, recipe, now=utc_now()):
@@ -64,9 +69,9 @@ async def reconcile(
 
     group: list[tuple[Delivery, int]] = []
     size = 0
-    async for entry in log.each(range(max(state.first_seq, 1), state.last_seq + 1)):
+    async for entry in log.each(range(max(state.first_seq, 1), state.last_seq + 1), moved=False):
         await _configure(connection, entry)
-        group += [(delivery, entry.position) for delivery in entry.deliveries()]
+        group += [(delivery, entry.origin) for delivery in entry.deliveries()]
         if (size := size + len(entry.data)) > _GROUP_BYTES or len(group) > _GROUP_DELIVERIES:
             await recover(group)
             progress(entry.position, state.last_seq)

@@ -58,10 +58,10 @@ class Source:
         wanted: dict[int, dict[bytes, Account]] = defaultdict(dict)
         for each in accounts:
             wanted[each.position][each.id] = each
-        objects = Objects(self.log.js)
+        objects = Objects(self.log)
         async for entry in self.log.each(sorted(wanted)):
             for delivery in entry.deliveries():
                 # A position is only a hint: a damaged log gives out the same one again.
-                if account := wanted[entry.position].pop(delivery.id, None):
+                if account := wanted[entry.origin].pop(delivery.id, None):
                     if opened := await open_any(delivery, objects):
                         yield account, delivery, opened

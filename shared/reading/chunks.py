@@ -49,7 +49,7 @@ def readings(
                 delivery.id, delivery.feed, position, delivery.batch, delivery.backfill,
                 delivery.declared, len(opened.body), opened.sha256, version, now, number, False,
                 encoded, [], len(part.ignored),
-                part.note or (part.ignored[0].note if part.ignored else None),
+                part.note or (part.ignored[0].note if part.ignored else None), delivery.trace,
             )  # fmt: skip
             held, number = Reading(chunk, part, []), number + 1
             if part.rejected:

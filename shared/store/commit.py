@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from operator import attrgetter
 
 from arrivals.schemas.work import Chunk
-from arrivals.shared import accounting, freshness
+from arrivals.shared import accounting, freshness, telemetry
 from arrivals.shared.accounting import Account, Days
 from arrivals.shared.freshness import Cause, FeedState, Series
 from arrivals.shared.merge import is_deleted
@@ -79,6 +80,10 @@ class Committer:
             await feeds.add_days(connection, books.days)
             moved = [locked[name].series[metric] for name, metric in touched | books.edited]
             await feeds.save(connection, books.entered.values(), moved)
+        for outcome in ("new", "updated", "duplicate", "rejected", "ignored"):
+            telemetry.RECORDS.labels(outcome).inc(
+                sum(map(attrgetter(outcome), books.days.values()))
+            )
         return {feed.name: feed.changes for feed in books.entered.values() if feed.id in plan.spans}
 
 
@@ -101,7 +106,7 @@ class _Books:
         received, zone = received_at(chunk.delivery), feed.schedule.zone
         self.entered[feed.id] = feed
         day = self.days.at(feed.id, received, zone)
-        accounting.count(account, day, chunk, tally)
+        accounting.count(account, day, chunk, tally, incoming.expired)
         account.committed_at = feed.committed_at = max(self.now, chunk.validated_at)
         if chunk.letters and account.letters_expire_at is None:
             account.letters_expire_at = chunk.validated_at + self.letter_life

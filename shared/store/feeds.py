@@ -24,7 +24,7 @@ INSERT INTO feed (name, created_at)
 SELECT name, $2 FROM unnest($1::text[]) AS name ORDER BY name ON CONFLICT DO NOTHING
 """
 _CONFIGURE = """
-UPDATE feed SET revision = $2, created_at = $3, format = $4, zone = $5, watch = $6,
+UPDATE feed SET revision = $2, created_at = $3, format = $4, zone = $5, watch = $6, horizon = $8,
     pauses = (SELECT coalesce(range_agg(pause), '{}') FROM unnest($7::tstzrange[]) AS pause)
 WHERE name = $1 AND revision < $2
 """
@@ -120,7 +120,7 @@ async def save(
     """Write locked feeds back, with the given series or else all of theirs."""
     if series is None:
         series = [one for feed in feeds for one in feed.series.values()]
-    rows = [(feed.id, *astuple(feed)[6:-1]) for feed in feeds]
+    rows = [(feed.id, *astuple(feed)[7:-1]) for feed in feeds]
     await connection.execute(_SAVE, *zip(*rows, strict=True))
     if changed := [astuple(one) for one in series]:
         await connection.execute(_SAVE_SERIES, changed)
@@ -143,6 +143,7 @@ async def configure(connection: Connection, settings: Iterable[FeedConfigured | 
                 event.parsing.zone,
                 msgspec.json.encode(event.watch).decode(),
                 [Range(pause.start, pause.end) for pause in event.watch.pauses],
+                event.horizon,
             )
             await reschedule(connection, [event.feed])
 

@@ -20,13 +20,26 @@ moved AS (
 SELECT id FROM found
 EXCEPT SELECT id FROM delivery WHERE id = ANY($1) AND chunks = cardinality(chunks_done)
 """
+_TRIMMED = "DELETE FROM unchecked u USING delivery d WHERE d.id = u.id AND d.position <= $1"
+_FIRST_UNCOMMITTED = """
+SELECT position FROM unnest($1::bytea[], $2::bigint[]) AS f(id, position)
+WHERE NOT EXISTS (SELECT FROM delivery d WHERE d.id = f.id AND chunks = cardinality(chunks_done))
+ORDER BY position LIMIT 1
+"""
 _UNCHECKED = """
 SELECT name, count(*) FROM unchecked JOIN feed ON feed.id = feed_id GROUP BY name ORDER BY name
 """
 
 
-async def begin(connection: Connection) -> None:
+async def begin(connection: Connection, trimmed_through: int) -> None:
     await connection.execute(_BEGIN)
+    await connection.execute(_TRIMMED, trimmed_through)
+
+
+async def first_uncommitted(connection: Connection, found: list[tuple[bytes, int]]) -> list[int]:
+    """Of these ids and positions, the lowest position that is not fully committed, if any."""
+    rows = await connection.fetch(_FIRST_UNCOMMITTED, *zip(*found, strict=True)) if found else []
+    return [row[0] for row in rows]
 
 
 async def check_off(connection: Connection, found: list[tuple[bytes, int]]) -> set[bytes]:

@@ -23,6 +23,7 @@ _CHECK = """
 SELECT true FROM lease
 WHERE name = $1 AND holder = $2 AND fence = $3 AND expires_at > clock_timestamp() FOR SHARE
 """
+_HELD = "SELECT true FROM lease WHERE name = $1 AND expires_at > clock_timestamp()"
 _RELEASE = "UPDATE lease SET expires_at = '-infinity' WHERE name = $1 AND holder = $2"
 _LAST_RUN = """
 WITH first AS (INSERT INTO job VALUES ($1, $2) ON CONFLICT DO NOTHING)
@@ -55,6 +56,10 @@ class Lease:
 
     async def release(self, connection: Connection) -> None:
         await connection.execute(_RELEASE, self.name, self.holder)
+
+
+async def is_held(connection: Connection, name: str) -> bool:
+    return bool(await connection.fetchval(_HELD, name))
 
 
 class LeaseLost(Unavailable):

@@ -14,6 +14,7 @@ from arrivals.shared.merge import Identity, Row, Tally, merge
 from arrivals.shared.names import received_micros
 from arrivals.shared.store import copy_format
 from arrivals.shared.store.database import Connection
+from arrivals.shared.timestamps import micros
 
 _COLUMNS = """
 o.series_id, o.delivery, micros(o.first_received_at), o.change, micros(o.event_time), o.raw,
@@ -83,6 +84,13 @@ class Incoming:
     observations: list[Observation]
     change: int
     tally: Tally = field(default_factory=Tally)
+    expired: int = 0
+
+    def __post_init__(self) -> None:
+        if self.feed.horizon:
+            horizon, count = micros(self.feed.horizon), len(self.observations)
+            self.observations = [each for each in self.observations if each.time >= horizon]
+            self.expired = count - len(self.observations)
 
 
 @dataclass(slots=True)

@@ -15,6 +15,7 @@ from arrivals.shared.broker.connection import ask_servers
 from arrivals.shared.broker.log import Log
 from arrivals.shared.durations import spoken
 from arrivals.shared.freshness import FeedState
+from arrivals.shared.history.trimming import trimmed_through
 from arrivals.shared.incidents import AUDIT, Finding
 from arrivals.shared.metrics import CALENDAR
 from arrivals.shared.store import feeds, incidents, watching
@@ -196,7 +197,9 @@ async def audit(
 
 async def _log_against_database(connection: Connection, log: Log, now: datetime) -> Finding | None:
     """Count messages on both sides, and compare the latest by id. `rebuild` compares them all."""
+    trimmed = await trimmed_through(log)
     latest = await watching.latest_deliveries(connection, _COMPARED_BY_ID)
+    latest = [each for each in latest if each[0] > trimmed]
     info = await log.js.stream_info(streams.LOG, subjects_filter="arrivals.log.*.>")
     state = info.state
     try:
@@ -205,9 +208,9 @@ async def _log_against_database(connection: Connection, log: Log, now: datetime)
     except TimeoutError:
         return None  # what is still on its way would look lost
     in_log = state.messages - sum((state.subjects or {}).values())
-    seen = await watching.log_positions(connection, 0, state.last_seq)
+    seen = await watching.log_positions(connection, trimmed + 1, state.last_seq)
     held = {
-        (entry.position, delivery.id)
+        (entry.origin, delivery.id)
         async for entry in log.each(sorted({position for position, _ in latest}))
         for delivery in entry.deliveries()
     }

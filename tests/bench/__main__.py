@@ -4,7 +4,16 @@ from importlib import import_module
 
 import click
 
-BENCHMARKS = ["ingest", "replay", "learning", "watchdog", "archive", "imports", "connectors"]
+BENCHMARKS = [
+    "ingest",
+    "replay",
+    "learning",
+    "watchdog",
+    "archive",
+    "imports",
+    "connectors",
+    "board",
+]
 
 
 @click.command(help=__doc__)

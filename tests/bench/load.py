@@ -71,9 +71,13 @@ async def closed_loop(port, requests, clients):
         client.transport.close()
 
 
+class Latencies(list):
+    start: float
+
+
 async def open_loop(port, requests, rate):
     """Send on schedule whatever happens. Latencies count from when each request was due."""
-    latencies, done = [], asyncio.get_running_loop().create_future()
+    latencies, done = Latencies(), asyncio.get_running_loop().create_future()
 
     def answered(client):
         latencies.append(time.perf_counter() - client.due)
@@ -82,7 +86,7 @@ async def open_loop(port, requests, rate):
             done.set_result(None)
 
     idle = await _connect(port, 512, answered, done)
-    start = time.perf_counter()
+    start = latencies.start = time.perf_counter()
     for number, each in enumerate(requests):
         due = start + number / rate
         while not done.done() and (not idle or time.perf_counter() < due):

@@ -57,6 +57,22 @@ async def ingest(site, requests, clients):
         return time.perf_counter() - start
 
 
+def fill(site, names, count):
+    """Send a history of one sample every 10 seconds, which ends four days ago."""
+    each, end = count // len(names), int(time.time()) - 4 * 86400
+    record = b'{"metric":"heart_rate","timestamp":"%s","value":%d}'
+    for first in range(0, each, 25_000):
+        seconds = range(end - 10 * (each - first), end - 10 * max(each - first - 25_000, 0), 10)
+        records = [
+            record % (time.strftime("%FT%TZ", time.gmtime(at)).encode(), 50 + at % 97)
+            for at in seconds
+        ]
+        bodies = [b"[%s]" % b",".join(records[n : n + 500]) for n in range(0, len(records), 500)]
+        asyncio.run(
+            ingest(site, [load.request(name, TOKEN, body) for body in bodies for name in names], 8)
+        )
+
+
 @contextmanager
 def servers_only():
     with tempfile.TemporaryDirectory() as folder, Parts(Path(folder) / "home") as parts:

@@ -115,7 +115,9 @@ def servers(home: Path, instance: Instance, lock: int) -> list[Child]:
     return [broker(home, instance, lock), postgres(home, instance, lock)]
 
 
-def service(names: Iterable[str], settings: Settings, instance: Instance, lock: int) -> Child:
+def service(
+    number: int, names: Iterable[str], settings: Settings, instance: Instance, lock: int
+) -> Child:
     environment = os.environ | {
         "ARRIVALS_HOME": str(settings.home),
         "ARRIVALS_NATS_URL": instance.nats_url,
@@ -124,7 +126,8 @@ def service(names: Iterable[str], settings: Settings, instance: Instance, lock: 
         "ARRIVALS_PORT": str(instance.port),
         "ARRIVALS_BOARD_PORT": str(instance.board_port),
         "ARRIVALS_PUBLIC_URL": instance.public_url or "",
-        "ARRIVALS_HEALTH_PORT": "",
+        "ARRIVALS_GRPC_PORT": str(settings.grpc_port or ""),
+        "ARRIVALS_HEALTH_PORT": str(settings.health_port + number if settings.health_port else ""),
     }
     command = [sys.executable, "-P", "-m", "arrivals.services.cli", "run", *names]
     return Child("+".join(names), command, {"env": environment, "pass_fds": [lock]})
@@ -145,7 +148,7 @@ async def everything(
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(running(servers(settings.home, instance, lock)))
         await prepare(settings, instance)
-        for processes in (behind_receipt, [["receipt"]]):
-            children = [service(names, settings, instance, lock) for names in processes]
+        for processes in (enumerate(behind_receipt, 1), enumerate([["receipt"]])):
+            children = [service(*each, settings, instance, lock) for each in processes]
             await stack.enter_async_context(running(children))
         yield

@@ -31,6 +31,7 @@ SETTINGS = {
     "synchronous_commit": "on",
     "shared_buffers": "128MB",
     "max_wal_size": "4GB",
+    "track_wal_io_timing": "on",
     "max_locks_per_transaction": "512",
     "log_checkpoints": "off",
     # An error's detail and its statement can quote measured values.

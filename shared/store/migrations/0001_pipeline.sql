@@ -20,6 +20,7 @@ CREATE TABLE feed (
     zone text,
     watch text NOT NULL DEFAULT '{}',
     pauses tstzmultirange NOT NULL DEFAULT '{}',
+    horizon timestamptz,
     learned text,
     learned_at timestamptz,
     changes bigint NOT NULL DEFAULT 0,

@@ -1,0 +1,39 @@
+"""Sampling the pipeline's vital signs, for metrics and to notice fatigue."""
+
+from collections import deque
+from datetime import datetime, timedelta
+
+from arrivals.shared import telemetry
+from arrivals.shared.broker.backlog import Held
+from arrivals.shared.store import incidents, overview, vitals
+from arrivals.shared.store.database import Connection
+from arrivals.shared.store.leases import Lease
+from arrivals.shared.watching import pressure
+
+
+class Vitals:
+    def __init__(self) -> None:
+        self._minutes: deque[pressure.Minute] = deque(maxlen=pressure.MINUTES)
+        self._sampled_at: datetime | None = None
+
+    async def take(
+        self, connection: Connection, lease: Lease, held: Held | None, *, now: datetime
+    ) -> None:
+        signals = pressure.kernel() | await vitals.wal(connection)
+        telemetry.show_pressure(signals)
+        counts = await vitals.states(connection, now=now)
+        for state in overview.STATES:
+            telemetry.FEEDS.labels(state).set(counts.get(state, 0))
+        for stage in ("validation", "commit"):
+            waited = now - held.since if held and held.service == stage else timedelta()
+            telemetry.BACKLOG.labels(stage).set(waited.total_seconds())
+        if self._sampled_at and now - self._sampled_at < timedelta(minutes=1):
+            return
+        self._sampled_at = now
+        rate, latency = await vitals.last_minute(connection, now=now)
+        self._minutes.append(pressure.Minute(rate, latency, signals))
+        found = pressure.fatigue(self._minutes, now=now)
+        if lease.fence:
+            if changes := await incidents.decide(connection, [pressure.FATIGUE], found, now=now):
+                async with lease.fenced(connection):
+                    await incidents.record(connection, changes, now=now)

@@ -1,0 +1,82 @@
+"""Deleting on purpose: a feed's old rows, and all that is held about a person."""
+
+from datetime import datetime, timedelta
+
+from arrivals.shared.store import archives, feeds, workouts
+from arrivals.shared.store.database import Connection
+from arrivals.shared.timestamps import EARLIEST, instant
+
+_TURN = "SELECT pg_advisory_lock(hashtext('arrivals.removal'))"
+_SERIES = "series_id = ANY(ARRAY(SELECT id FROM series WHERE feed_id = ANY($1)))"
+_COUNT_OLD = (
+    f"SELECT count(*) FROM observation WHERE {_SERIES} AND event_time < $2 AND deleted IS NULL"
+)
+_DROP_OLD = f"DELETE FROM observation WHERE {_SERIES} AND event_time < $2"
+_DROP_SOURCE_IDS = "DELETE FROM source_record WHERE feed_id = ANY($1) AND event_time < $2"
+_EXPIRED_PARTITIONS = """
+SELECT quote_ident(name) FROM partition
+WHERE ends <= (SELECT min(coalesce(horizon, '-infinity')) FROM feed)
+"""
+_THEIRS = "starts_with({}, $1 || '.')"
+_FEEDS = f"SELECT id FROM feed WHERE {_THEIRS.format('name')} ORDER BY name FOR UPDATE"
+_BY_FEED_ID = (
+    "source_record", "change", "delivery", "dead_letter", "feed_day", "correction", "workout_part",
+    "series",
+)  # fmt: skip
+_BY_NAME = {"incident": "feed", "alert": "feed", "workout": "feed", "feed": "name"}
+
+
+async def take_turn(connection: Connection) -> None:
+    """Only one command at a time may take messages out of LOG. The turn ends with the session."""
+    await connection.execute(_TURN)
+
+
+async def count_old(connection: Connection, feed_id: int, before: datetime) -> int:
+    return int(await connection.fetchval(_COUNT_OLD, [feed_id], before))
+
+
+async def empty_partitions(connection: Connection) -> int:
+    """Those that lie wholly before every feed's horizon. This gives their space back at once."""
+    emptied = 0
+    for (name,) in await connection.fetch(_EXPIRED_PARTITIONS):
+        async with connection.transaction():
+            await connection.execute(f"LOCK {name}")
+            if name in [row[0] for row in await connection.fetch(_EXPIRED_PARTITIONS)]:
+                await connection.execute(f"TRUNCATE {name}")
+                emptied += 1
+    return emptied
+
+
+async def drop_old(connection: Connection, name: str, before: datetime, *, now: datetime) -> None:
+    """The feed's horizon is set already, so no commit adds such rows meanwhile."""
+    feed_id = (await feeds.read(connection, name)).id
+    span = instant(EARLIEST), before - timedelta(microseconds=1)
+    async with connection.transaction():
+        for query in (_DROP_OLD, _DROP_SOURCE_IDS):
+            await connection.execute(query, [feed_id], before)
+        feed = (await feeds.lock(connection, [name], now=now))[name]
+        feed.changes += 1
+        await feeds.add_changes(connection, [(feed_id, True, feed.changes, now, now, *span)])
+        await feeds.save(connection, [feed], [])
+        await workouts.touch_range(connection, feed_id, *span)
+
+
+async def stop_sources(connection: Connection, person: str) -> None:
+    """Connectors with their tokens, watched archives, and the person's own alert routes."""
+    await connection.execute(f"DELETE FROM connector WHERE {_THEIRS.format('feed')}", person)
+    await connection.execute("DELETE FROM route WHERE split_part(scope, '.', 1) = $1", person)
+    for archive in await archives.listed(connection):
+        if (archive.settings.feed or "").startswith(f"{person}."):
+            await archives.remove(connection, archive.name)
+
+
+async def erase(connection: Connection, person: str) -> tuple[int, int]:
+    """Returns the numbers of feeds and rows."""
+    async with connection.transaction():
+        ids = [row[0] for row in await connection.fetch(_FEEDS, person)]
+        deleted = await connection.execute(f"DELETE FROM observation WHERE {_SERIES}", ids)
+        for table in _BY_FEED_ID:
+            await connection.execute(f"DELETE FROM {table} WHERE feed_id = ANY($1)", ids)
+        for table, column in _BY_NAME.items():
+            await connection.execute(f"DELETE FROM {table} WHERE {_THEIRS.format(column)}", person)
+    return len(ids), int(deleted.split()[-1])

@@ -1,0 +1,43 @@
+"""What the database knows about its own health and the pipeline's."""
+
+from datetime import datetime, timedelta
+
+from arrivals.shared.names import delivery_id
+from arrivals.shared.store.database import Connection
+from arrivals.shared.timestamps import micros
+
+_TIMED = "current_setting('track_wal_io_timing')::boolean"
+_WAL = f"SELECT wal_sync, CASE WHEN {_TIMED} THEN wal_sync_time END FROM pg_stat_wal"
+_WAL_SINCE_18 = f"""
+SELECT sum(fsyncs), CASE WHEN {_TIMED} THEN sum(fsync_time) END FROM pg_stat_io WHERE object = 'wal'
+"""
+_LAST_MINUTE = """
+SELECT coalesce(sum(new + updated + duplicate + rejected + ignored), 0) / 60.0,
+    coalesce(percentile_disc(0.95) WITHIN GROUP (ORDER BY committed_at - receipt(id)), '0')
+FROM delivery WHERE id BETWEEN $1 AND $2 AND NOT backfill AND chunks = 1
+"""
+_STATES = "SELECT state, count(*) FROM feed_status_at($1) GROUP BY state"
+
+
+async def wal(connection: Connection) -> dict[str, float | None]:
+    recent = connection.get_server_version().major >= 18
+    [(count, milliseconds)] = await connection.fetch(_WAL_SINCE_18 if recent else _WAL)
+    return {
+        "wal_fsyncs": None if count is None else float(count),
+        "wal_fsync_seconds": None if milliseconds is None else milliseconds / 1000,
+    }
+
+
+async def last_minute(connection: Connection, *, now: datetime) -> tuple[float, float]:
+    """Records a second and p95 latency, ending a little earlier so that slow ones are in."""
+    ends = (delivery_id(micros(now - timedelta(seconds=ago))) for ago in (75, 15))
+    [(rate, latency)] = await connection.fetch(_LAST_MINUTE, *ends)
+    return float(rate), latency.total_seconds()
+
+
+async def states(connection: Connection, *, now: datetime) -> dict[str, int]:
+    return {row[0]: row[1] for row in await connection.fetch(_STATES, now)}
+
+
+async def clock(connection: Connection) -> datetime:
+    return await connection.fetchval("SELECT clock_timestamp()")  # type: ignore[no-any-return]
