@@ -84,6 +84,12 @@ def merge(
     return tally
 
 
+def _looks(row: Row) -> object:
+    """Two deletions count as the same, yet may lie in different places."""
+    it = row.observation
+    return it.metric, it.time, it.raw, it.zone, row.received
+
+
 def _contest(held: Row, rival: Observation, delivery: bytes, change: int, tally: Tally) -> Row:
     old = held.observation
     received = min(held.received, received_micros(delivery))
@@ -101,8 +107,7 @@ def _contest(held: Row, rival: Observation, delivery: bytes, change: int, tally:
         tally.duplicate += 1
         if not wins and received == held.received:
             return held
-        kept = row.observation
-        looks_the_same = (kept.raw, kept.zone, received) == (old.raw, old.zone, held.received)
+        looks_the_same = _looks(row) == _looks(held)
         row.change = held.change if looks_the_same else change
     if held.stored:
         tally.superseded.append(held)

@@ -224,13 +224,17 @@ class Runtime:
         self.every(f"{consumer.name} hold", streams.ACK_WAIT / 4, keep_holding)
         self._consumers.append(consumer)
 
-    def serve(self, app: Any, port: int) -> None:
+    def serve(self, app: Any, port: int, unread_seconds: float = 0) -> None:
+        """With `unread_seconds`, the kernel ends a connection that is not read for so long."""
         host = self.settings.host
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             listener = socket.create_server((host, port), family=family, backlog=2048)
         except OSError as error:
             raise WrongUse(f"cannot listen on {host}:{port}: {error.strerror}") from error
+        if unread_seconds and hasattr(socket, "TCP_USER_TIMEOUT"):
+            milliseconds = int(unread_seconds * 1000)
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
         # The access log would show tokens in URLs.
         config = uvicorn.Config(
             app,

@@ -13,6 +13,7 @@ from arrivals.services.board import actions, api, pages
 from arrivals.services.board.context import Board
 from arrivals.services.board.hub import Hub
 from arrivals.services.board.rendering import page
+from arrivals.services.board.sse import STALLED_SECONDS
 from arrivals.shared import home
 from arrivals.shared.asgi import Receive, Scope, Send, respond_readiness
 from arrivals.shared.broker import subjects
@@ -112,4 +113,4 @@ async def start(runtime: Runtime) -> None:
         else:
             await app(scope, receive, with_headers)
 
-    runtime.serve(guarded, settings.board_port or settings.port + 1)
+    runtime.serve(guarded, settings.board_port or settings.port + 1, STALLED_SECONDS)

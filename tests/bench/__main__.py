@@ -6,6 +6,7 @@ import click
 
 BENCHMARKS = [
     "ingest",
+    "costs",
     "replay",
     "learning",
     "watchdog",

@@ -13,23 +13,24 @@ from pathlib import Path
 import psutil
 
 from arrivals.schemas.log import FeedConfigured, Parsing, Watch
+from arrivals.services.cli.local.instance import is_free
 from arrivals.shared.broker import connection, streams, subjects
 from arrivals.shared.broker.access import Access, FeedAccess, hashed
 from arrivals.shared.broker.log import Log
 from arrivals.shared.cadence import CONTINUOUS
 from arrivals.shared.store import database
 from arrivals.shared.timestamps import utc_now
-from tests.bench import baseline, load
+from tests.bench import baseline, bridge, load
 from tests.harness import Parts, Site, ready, sample, stop, until
 
 TOKEN = "arv_for_benchmarks_on_loopback"
 
 
 @contextmanager
-def arrivals():
+def arrivals(*options):
     with tempfile.TemporaryDirectory() as folder:
         site = Site(Path(folder) / "home")
-        with site.up() as site.process:
+        with site.up(*options) as site.process:
             yield site
 
 
@@ -93,6 +94,19 @@ def direct_to_postgres():
                 "SELECT FROM pg_stat_activity WHERE usename IS NOT NULL HAVING count(*) > 20"
             )
             until(lambda: ready(parts.port) and parts.sql(both_pools))
+            yield parts
+        finally:
+            stop(process)
+
+
+@contextmanager
+def bridged():
+    with servers_only() as parts:
+        parts.sql(bridge.TABLE)
+        urls = parts.instance.nats_url, parts.instance.database_url
+        process = subprocess.Popen([sys.executable, "-m", "tests.bench.bridge", str(parts.port), *urls])
+        try:
+            until(lambda: not is_free("127.0.0.1", parts.port))
             yield parts
         finally:
             stop(process)

@@ -161,3 +161,13 @@ def test_csv_export_keeps_a_formula_as_text(site, feed):
     [row] = csv.DictReader(io.StringIO(site.run("export", feed.feed, "--format", "csv").stdout))
     assert (row["origin"], row["value"], row["event_time_utc"]) == ("'=1+1", "-1.5", T)
     assert json.loads(row["attributes"]) == {"a": "b,c"}
+
+
+def test_a_record_deleted_twice_and_sent_again_has_one_row(site, feed):
+    for metric in ("heart_rate", "heart_rate", "steps"):
+        feed.send({"metric": metric, "source_record_id": "a", "deleted": True})
+        site.wait()
+    feed.send(sample(value=7, source_record_id="a"))
+    assert feed.values() == [7]
+    held = "SELECT FROM observation_detail WHERE feed = $1"
+    assert len(site.sql(held, feed.feed)) == 1

@@ -45,7 +45,7 @@ class Compose(Site):
         net = f"127.{random.randrange(1, 255)}.{random.randrange(255)}"
         self.hosts = {name: [f"{net}.{n}"] for n, name in enumerate(self.services, 1)}
         self.hosts["receipt"].append(f"{net}.100")
-        self.hosts["traefik"] = ["127.0.0.1"]
+        self.hosts |= {"traefik": ["127.0.0.1"], "configure": self.hosts["nats"]}
         self.https, self.nats = free_port("127.0.0.1"), free_port("127.0.0.1")
         self._places = {
             "/secrets": folder / "secrets", "/data": folder / "data", "/tls": folder,

@@ -108,6 +108,7 @@ def test_a_client_that_stops_reading_is_cut_off_and_holds_nobody_up(site, feed):
         stalled.connect(("127.0.0.1", site.board_port))
         path = f"/v1/feeds/{feed.feed}/stream?after=0&token={feed.read_token}"
         stalled.sendall(f"GET {path} HTTP/1.1\r\nHost: board\r\n\r\n".encode())
+        assert stalled.recv(12) == b"HTTP/1.1 200"
         other = Mirror(feed)
         other.listen(lambda: len(other.rows) == 40_000)
 
@@ -115,7 +116,6 @@ def test_a_client_that_stops_reading_is_cut_off_and_holds_nobody_up(site, feed):
             ours = stalled.getsockname()
             return any(each.raddr == ours and each.pid for each in psutil.net_connections("tcp4"))
 
-        assert served()
         until(lambda: not served())
 
 

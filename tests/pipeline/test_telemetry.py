@@ -23,7 +23,7 @@ def test_one_trace_spans_three_services_and_telemetry_names_no_one(parts):
             [service] = [
                 a.value.string_value for a in each.resource.attributes if a.key == "service.name"
             ]
-            spans.update({service: span for span in each.scope_spans[0].spans})
+            [spans[service]] = each.scope_spans[0].spans
         return 200, b""
 
     with serving(collect) as url:
