@@ -5,6 +5,7 @@ import os
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from time import monotonic
 from typing import Any, TypeVar
 
 import nats.errors
@@ -185,11 +186,17 @@ class Runtime:
         consumer: Consumer,
         handle: Callable[[list[Msg]], Awaitable[None]],
         most_bytes: int = limits.MB,
+        most_rest: float = 0,
     ) -> None:
-        """Hand fetched messages over in groups, and acknowledge each group once it is handled."""
+        """Hand fetched messages over in groups, and acknowledge each group once it is handled.
+
+        A stream of small groups costs more than their records do. So after one that is neither a
+        lone message nor a backlog, rest for up to `most_rest` seconds and let the next one grow.
+        """
         held: dict[int, Msg] = {}
 
         async def flush(messages: list[Msg]) -> None:
+            started = monotonic()
             try:
                 await self.retrying(consumer.name, lambda: handle(messages))
             except Exception:
@@ -197,6 +204,9 @@ class Runtime:
                 raise
             for message in messages:
                 await message.ack()
+            small = sum(len(each.data) for each in held.values()) < most_bytes // 2
+            if small and 1 < len(messages) == len(held) < consumer.batch:
+                await asyncio.sleep(min(2 * (monotonic() - started), most_rest))
 
         batcher = Batcher(flush, most_bytes)
 

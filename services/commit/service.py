@@ -115,6 +115,6 @@ def _refused(chunk: Chunk, error: Exception) -> Chunk:
 async def start(runtime: Runtime) -> None:
     pool = await open_pool(runtime, 3, database.BY_KEY | {"lock_timeout": "300ms"})
     writer = Writer(runtime, pool)
-    runtime.consume(streams.COMMIT, writer.live, 2 * limits.MB)
+    runtime.consume(streams.COMMIT, writer.live, 2 * limits.MB, most_rest=0.1)
     runtime.consume(streams.BULK_COMMIT, writer.bulk, limits.MB)
     runtime.consume(streams.CORRECTIONS, writer.correct)

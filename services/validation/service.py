@@ -121,5 +121,5 @@ class Validator:
 
 async def start(runtime: Runtime) -> None:
     validator = Validator(runtime)
-    runtime.consume(streams.VALIDATION, validator.live)
+    runtime.consume(streams.VALIDATION, validator.live, most_rest=0.02)
     runtime.consume(streams.BULK_VALIDATION, validator.large)

@@ -29,11 +29,18 @@ def main(port, nats_url, database_url):
     from mq_bridge import Route
 
     url = urlsplit(nats_url)
-    login = {"url": f"nats://127.0.0.1:{url.port}", "username": url.username, "password": url.password}
+    login = {
+        "url": f"nats://127.0.0.1:{url.port}",
+        "username": url.username,
+        "password": url.password,
+    }
     stream = {"nats": login | {"stream": "BRIDGE", "subject": "BRIDGE.in"}}
     table = {"sqlx": {"url": database_url, "table": "bridged", "insert_query": _UPSERT}}
     ends = {"out": (stream, table), "in": ({"http": {"url": f"127.0.0.1:{port}"}}, stream)}
-    routes = [Route.from_config({"input": a, "output": b, "concurrency": 4}, name) for name, (a, b) in ends.items()]
+    routes = [
+        Route.from_config({"input": a, "output": b, "concurrency": 4}, name)
+        for name, (a, b) in ends.items()
+    ]
     for route in routes:
         route.start()
     signal.pause()

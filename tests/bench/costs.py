@@ -4,7 +4,6 @@ import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-import psutil
 import uvloop
 
 from tests.bench import load, sites
@@ -12,7 +11,9 @@ from tests.bench.workloads import WORKLOADS, requests
 
 
 def _rate(site, workload):
-    return workload.records / uvloop.run(sites.ingest(site, requests(workload.bodies()), workload.clients))
+    return workload.records / uvloop.run(
+        sites.ingest(site, requests(workload.bodies()), workload.clients)
+    )
 
 
 def _sizes(site, count):
@@ -29,7 +30,9 @@ def idle():
         time.sleep(20)
         share = (sum(sum(each.cpu_times()[:2]) for each in family) - before) / 20
         memory = [each.memory_full_info() for each in family]
-        print(f"idle: {share:.1%} of a core; {sum(m.pss for m in memory) / 2**20:.0f} MB proportional, {sum(m.rss for m in memory) / 2**20:.0f} MB resident")
+        print(
+            f"idle: {share:.1%} of a core; {sum(m.pss for m in memory) / 2**20:.0f} MB proportional, {sum(m.rss for m in memory) / 2**20:.0f} MB resident"
+        )
         with sites.live_feed(site, feed) as seconds:
             time.sleep(10)
         print("request to committed row at light load:", load.percentiles(seconds, 50, 95))
@@ -42,9 +45,18 @@ def latency():
             sites.add_feeds(site, workload.names)
             rate = _rate(site, workload) / 2
             print(f"{name}:", _sizes(site, records))
-            later = requests([(n, b.replace(b"heart_rate", b"cadence").replace(b"bpm", b"spm")) for n, b in workload.bodies()])
+            later = requests(
+                [
+                    (n, b.replace(b"heart_rate", b"cadence").replace(b"bpm", b"spm"))
+                    for n, b in workload.bodies()
+                ]
+            )
             seconds = uvloop.run(load.open_loop(site.port, later, rate / workload.size))
-            print(f"{name}: acknowledgement at {rate:,.0f}/s:", load.percentiles(seconds, 50, 95, 99), flush=True)
+            print(
+                f"{name}: acknowledgement at {rate:,.0f}/s:",
+                load.percentiles(seconds, 50, 95, 99),
+                flush=True,
+            )
 
 
 def large():
@@ -60,7 +72,10 @@ def large():
         print(f"empty {empty:,.0f}/s; with 20 million rows {full:,.0f}/s, {full / empty:.0%}")
         print(_sizes(site, 21_000_000))
         for process in sites.family(site.process):
-            print(process.cmdline()[5:] or process.name(), f"{process.memory_info().rss / 2**20:.0f} MB")
+            print(
+                process.cmdline()[5:] or process.name(),
+                f"{process.memory_info().rss / 2**20:.0f} MB",
+            )
 
 
 def main(names, runs):

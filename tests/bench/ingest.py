@@ -9,13 +9,13 @@ import nats
 import uvloop
 
 from arrivals.schemas.ingest_pb2 import Batch
+from arrivals.schemas.work import Observation
 from arrivals.shared.broker import connection, streams, subjects
 from arrivals.shared.merge import Row
 from arrivals.shared.names import delivery_id
-from arrivals.schemas.work import Observation
 from arrivals.shared.store import copy_format, database, rows
 from arrivals.shared.store.partitions import Partitions
-from arrivals.shared.timestamps import micros, rfc3339, instant, utc_now
+from arrivals.shared.timestamps import instant, micros, rfc3339, utc_now
 from tests import rpc
 from tests.bench import bridge, load, sites
 from tests.bench.workloads import WORKLOADS, requests
@@ -40,7 +40,12 @@ def _by_feed(workload, bodies, send_all, *options):
     async def timed(site):
         async with connection.connect(site.instance.nats_url) as client:
             start = time.perf_counter()
-            await asyncio.gather(*(send_all(site, name, [b for n, b in bodies if n == name]) for name in workload.names))
+            await asyncio.gather(
+                *(
+                    send_all(site, name, [b for n, b in bodies if n == name])
+                    for name in workload.names
+                )
+            )
             await streams.drain(client.jetstream())
             return time.perf_counter() - start
 
@@ -65,7 +70,9 @@ def over_grpc(workload, bodies):
 
     async def send_all(site, name, its):
         async with grpc.aio.insecure_channel(f"127.0.0.1:{port}") as channel:
-            async for _ in rpc.stream(channel, sites.TOKEN, [Batch(feed=name, body=b) for b in its]):
+            async for _ in rpc.stream(
+                channel, sites.TOKEN, [Batch(feed=name, body=b) for b in its]
+            ):
                 pass
 
     return _by_feed(workload, bodies, send_all, "--grpc-port", port)
@@ -86,12 +93,17 @@ def mq_bridge(workload, bodies):
         async with connection.connect(site.instance.nats_url) as client:
             js, start = client.jetstream(), time.perf_counter()
             await load.closed_loop(site.port, prepared, workload.clients)
-            while any(each.num_pending or each.num_ack_pending for each in await js.consumers_info("BRIDGE")):
+            while any(
+                each.num_pending or each.num_ack_pending
+                for each in await js.consumers_info("BRIDGE")
+            ):
                 await asyncio.sleep(0.02)
             return time.perf_counter() - start
 
     with sites.bridged() as site:
-        return uvloop.run(timed(site, requests(bridge.wrapped(bodies)))), _count(site, "public.bridged")
+        return uvloop.run(timed(site, requests(bridge.wrapped(bodies)))), _count(
+            site, "public.bridged"
+        )
 
 
 def copy_alone(workload, bodies):
@@ -99,13 +111,23 @@ def copy_alone(workload, bodies):
     now, plans = micros(utc_now()), []
     for first in range(0, workload.records, 5000):
         times = range(now + first * 10**5, now + (first + 5000) * 10**5, 10**5)
-        some = [Row(Observation("m", at, rfc3339(instant(at))[:20], 0, 60.0, 0), delivery_id(now, bytes(8)), now, 1) for at in times]
+        some = [
+            Row(
+                Observation("m", at, rfc3339(instant(at))[:20], 0, 60.0, 0),
+                delivery_id(now, bytes(8)),
+                now,
+                1,
+            )
+            for at in times
+        ]
         plans.append(rows.Plan())
         copy_format.encode(some, {"m": 1}, plans[-1].copy)
 
     async def timed(site):
         async with database.connect(site.instance.database_url) as opened:
-            await Partitions().ensure(opened, range(now, times.stop + 10**11, 10**10), now=utc_now())
+            await Partitions().ensure(
+                opened, range(now, times.stop + 10**11, 10**10), now=utc_now()
+            )
             start = time.perf_counter()
             for plan in plans:
                 await rows.write(opened, plan)

@@ -104,7 +104,9 @@ def bridged():
     with servers_only() as parts:
         parts.sql(bridge.TABLE)
         urls = parts.instance.nats_url, parts.instance.database_url
-        process = subprocess.Popen([sys.executable, "-m", "tests.bench.bridge", str(parts.port), *urls])
+        process = subprocess.Popen(
+            [sys.executable, "-m", "tests.bench.bridge", str(parts.port), *urls]
+        )
         try:
             until(lambda: not is_free("127.0.0.1", parts.port))
             yield parts

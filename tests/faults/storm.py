@@ -3,19 +3,16 @@
 By hand: python -m tests.faults.storm FAULTS RECORDS [SEED]
 """
 
-import asyncio
-import json
 import random
 import signal
+import sqlite3
 import statistics
-import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
-import sqlite3
 from pathlib import Path
 
 import psutil
@@ -24,7 +21,7 @@ from arrivals.services.cli.local.instance import free_port
 from arrivals.services.edge.endpoints import Endpoint
 from arrivals.shared.broker import streams
 from tests.faults.proxy import Proxy
-from tests.harness import ARRIVALS, Parts, stop, until
+from tests.harness import Parts, stop, until
 
 SERVICES = ("receipt", "validation", "commit", "watchdog")
 _START = 1_600_000_000
@@ -54,9 +51,13 @@ class Producer(threading.Thread):
     def run(self):
         while not self.finish.wait(self._pause):
             numbers = range(self.acknowledged, self.acknowledged + self._size)
-            lines = [b'{"metric":"steps","timestamp":%d,"value":%d}' % (_START + n, n) for n in numbers]
+            lines = [
+                b'{"metric":"steps","timestamp":%d,"value":%d}' % (_START + n, n) for n in numbers
+            ]
             if numbers.start % (20 * self._size) == 0:
-                lines.append(b'{"metric":"steps","timestamp":%d,"value":"bad%d"}' % (_START, numbers.start))
+                lines.append(
+                    b'{"metric":"steps","timestamp":%d,"value":"bad%d"}' % (_START, numbers.start)
+                )
                 self.bad.add(f"bad{numbers.start}")
             until(lambda lines=lines: self._sent(b"\n".join(lines)), 600)
             self.acknowledged = numbers.stop
@@ -72,10 +73,14 @@ class Storm:
     def __init__(self, parts, stack, seed, size):
         self.parts, self.rng, self.recoveries = parts, random.Random(seed), []
         self.services = {name: parts.start(name) for name in SERVICES}
-        self.proxies = [stack.enter_context(Proxy(port)) for port in (parts.port, parts.instance.nats_port)]
+        self.proxies = [
+            stack.enter_context(Proxy(port)) for port in (parts.port, parts.instance.nats_port)
+        ]
         self.canary, feeds = parts.add_feed(), [parts.add_feed() for _ in range(3)]
         urls = [each.url.replace(f":{parts.port}", f":{self.proxies[0].port}") for each in feeds]
-        nats_url = feeds[1].nats_url.replace(f":{parts.instance.nats_port}", f":{self.proxies[1].port}")
+        nats_url = feeds[1].nats_url.replace(
+            f":{parts.instance.nats_port}", f":{self.proxies[1].port}"
+        )
         self._buffer, self._relay = parts.home / "edge.db", free_port("127.0.0.1")
         self._edge_urls = urls[2], feeds[2].token
         self.services["edge"] = self._start_edge()
@@ -108,7 +113,9 @@ class Storm:
         self.services[name] = self.parts.start(name)
 
     def suspend(self):
-        pids = [each.pid for each in self.services.values()] + [each.process.pid for each in (self.parts.nats, self.parts.postgres)]
+        pids = [each.pid for each in self.services.values()] + [
+            each.process.pid for each in (self.parts.nats, self.parts.postgres)
+        ]
         process = psutil.Process(self.rng.choice(pids))
         self._for_a_while(lambda: [each.suspend() for each in _family(process)])
         for each in _family(process):
@@ -135,7 +142,9 @@ class Storm:
         self.rng.choice(self.proxies).answers_to_drop = 3
 
     def delete_consumer(self):
-        consumer = self.rng.choice((streams.COMMIT, streams.BULK_COMMIT, *[streams.VALIDATION] * self.may_reread))
+        consumer = self.rng.choice(
+            (streams.COMMIT, streams.BULK_COMMIT, *[streams.VALIDATION] * self.may_reread)
+        )
         self.may_reread &= consumer is not streams.VALIDATION
         self.parts.broker(lambda js: js.delete_consumer(consumer.stream, consumer.name))
 
@@ -144,7 +153,9 @@ class Storm:
     def fill_log(self):
         async def limit(js, full):
             info = await js.stream_info(streams.LOG)
-            await js.update_stream(info.config.evolve(max_bytes=info.state.bytes + 2**21 if full else -1))
+            await js.update_stream(
+                info.config.evolve(max_bytes=info.state.bytes + 2**21 if full else -1)
+            )
 
         self._for_a_while(lambda: self.parts.broker(lambda js: limit(js, True)))
         self.parts.broker(lambda js: limit(js, False))
@@ -153,7 +164,17 @@ class Storm:
         begin()
         time.sleep(self.rng.uniform(0.2, 1.5))
 
-    FAULTS = (kill, restart, suspend, crash_broker, crash_database, cut_connections, drop_acknowledgements, delete_consumer, fill_log)
+    FAULTS = (
+        kill,
+        restart,
+        suspend,
+        crash_broker,
+        crash_database,
+        cut_connections,
+        drop_acknowledgements,
+        delete_consumer,
+        fill_log,
+    )
 
     def blow(self, faults, records=0):
         """Every kind comes once before any comes again."""
@@ -175,7 +196,9 @@ class Storm:
 
     def _canary(self, number):
         with suppress(Exception):
-            return bytes.fromhex(self.canary.send({"metric": "steps", "timestamp": _START + number, "value": 1}))
+            return bytes.fromhex(
+                self.canary.send({"metric": "steps", "timestamp": _START + number, "value": 1})
+            )
         return None
 
     def audit(self):
@@ -185,20 +208,34 @@ class Storm:
         wrong, before = Counter(), []
         for each in self.producers:
             count = each.acknowledged
-            [rows], [counted] = (self.parts.sql(query, each.feed.feed) for query in (_ROWS, _COUNTED))
+            [rows], [counted] = (
+                self.parts.sql(query, each.feed.feed) for query in (_ROWS, _COUNTED)
+            )
             before.append(rows)
             wrong["lost"] += count - rows["times"]
             wrong["doubled"] += rows["count"] - rows["times"]
             wrong["altered"] += rows["total"] != count * (count - 1) / 2
-            wrong["miscounted"] += counted["miscounted"] + len({rows["count"], counted["by_delivery"], counted["by_day"]}) - 1
+            wrong["miscounted"] += (
+                counted["miscounted"]
+                + len({rows["count"], counted["by_delivery"], counted["by_day"]})
+                - 1
+            )
             told = " ".join(counted["letters"])
-            wrong["not dead-lettered"] += sum(f"{value}'" not in told and f'{value}"' not in told for value in each.bad)
+            wrong["not dead-lettered"] += sum(
+                f"{value}'" not in told and f'{value}"' not in told for value in each.bad
+            )
         self.parts.run("rebuild")
-        wrong["changed by rebuild"] = sum(self.parts.sql(_ROWS, each.feed.feed) != [rows] for each, rows in zip(self.producers, before, strict=True))
+        wrong["changed by rebuild"] = sum(
+            self.parts.sql(_ROWS, each.feed.feed) != [rows]
+            for each, rows in zip(self.producers, before, strict=True)
+        )
         return {kind: count for kind, count in wrong.items() if count}
 
     def memory(self):
-        return {name: psutil.Process(each.pid).memory_info().rss // 2**20 for name, each in self.services.items()}
+        return {
+            name: psutil.Process(each.pid).memory_info().rss // 2**20
+            for name, each in self.services.items()
+        }
 
 
 def _family(process):
@@ -206,12 +243,20 @@ def _family(process):
 
 
 def main(faults, records, seed=1):
-    with tempfile.TemporaryDirectory() as folder, Parts(Path(folder) / "home") as parts, ExitStack() as stack:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Parts(Path(folder) / "home") as parts,
+        ExitStack() as stack,
+    ):
         storm = Storm(parts, stack, seed, 1000)
         before = storm.memory()
         storm.blow(faults, records)
-        print(f"{faults} faults, {sum(each.acknowledged for each in storm.producers):,} records acknowledged")
-        print(f"recovery: median {statistics.median(storm.recoveries):.1f} s, longest {max(storm.recoveries):.1f} s")
+        print(
+            f"{faults} faults, {sum(each.acknowledged for each in storm.producers):,} records acknowledged"
+        )
+        print(
+            f"recovery: median {statistics.median(storm.recoveries):.1f} s, longest {max(storm.recoveries):.1f} s"
+        )
         print("MB before", before, "after", storm.memory(), flush=True)
         print("wrong:", storm.audit() or "nothing")
 
