@@ -26,6 +26,7 @@ from arrivals.shared.history import asking
 from arrivals.shared.history import rebuild as rebuilding
 from arrivals.shared.history.applying import turn
 from arrivals.shared.history.report import Example, Report, Version
+from arrivals.shared.history.trimming import trimmed_through
 from arrivals.shared.names import DELIVERY_ID
 from arrivals.shared.store import status
 from arrivals.shared.store.corrections import Selection
@@ -241,6 +242,8 @@ async def rebuild(invocation: Invocation, pattern: str, keep_lost: bool) -> None
             f"the log no longer holds deliveries that have rows, in {', '.join(lost)}; no row was "
             "dropped. Restore the log, or pass --keep-lost to rebuild around them"
         )
+    if await trimmed_through(log):
+        tell("The log was trimmed, so older rows are kept as they are, and cannot be recreated.")
     reports = [Report(name) for name in names]
     for report in reports:
         async with showing(partial(_progress, report)):

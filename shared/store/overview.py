@@ -23,16 +23,22 @@ FROM (
 ) counts LEFT JOIN (page JOIN feed f ON f.name = page.feed) ON true
 ORDER BY rank, feed COLLATE "C"
 """
+# Zones are slow to apply, and differ by whole quarter hours, so rows are grouped by those first.
 # A fixed offset is given as an interval, since PostgreSQL reads '+09:00' with its sign reversed.
 _BUCKETS = """
 SELECT CASE WHEN $5::text ~ '^[-+]'
         THEN date_trunc($4, event_time AT TIME ZONE $5::text::interval)
             AT TIME ZONE $5::text::interval
         ELSE date_trunc($4, event_time, $5) END AS start,
-    origin, bucket AS bucket_seconds, count(*), sum(value) AS sum,
-    min(value), max(value), sum(value) / nullif(count(value), 0) AS average
-FROM observation
-WHERE series_id = $1 AND event_time >= $2 AND event_time < $3 AND deleted IS NULL
+    origin, bucket AS bucket_seconds, sum(count)::bigint AS count, sum(total) AS sum,
+    min(min), max(max), sum(total) / nullif(sum(valued), 0) AS average
+FROM (
+    SELECT date_bin('15 minutes', event_time, 'epoch') AS event_time, origin, bucket, count(*),
+        count(value) AS valued, sum(value) AS total, min(value), max(value)
+    FROM observation
+    WHERE series_id = $1 AND event_time >= $2 AND event_time < $3 AND deleted IS NULL
+    GROUP BY 1, 2, 3
+) quarters
 GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
 """
 _LETTER_GROUPS = """

@@ -3,9 +3,11 @@
 import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from timeit import timeit
 
 import uvloop
 
+from arrivals.shared.tracing import stage
 from tests.bench import load, sites
 from tests.bench.workloads import WORKLOADS, requests
 
@@ -78,7 +80,29 @@ def large():
             )
 
 
+def erase():
+    workload = replace(WORKLOADS["singles"], records=20_000, feeds=100)
+    with sites.arrivals() as site:
+        sites.add_feeds(site, workload.names)
+        _rate(site, workload)
+        start = time.perf_counter()
+        erased = site.json("erase", "p7", "--yes")["deliveries"]
+        print(
+            f"erase: {erased} deliveries among {workload.records:,} in {time.perf_counter() - start:.1f} s"
+        )
+
+
+def telemetry():
+    """A difference of a percent is lost in the noise between runs, so the calls are timed alone."""
+
+    def one_batch():
+        with stage("receipt", []):
+            pass
+
+    print(f"telemetry: {timeit(one_batch, number=10_000) * 100:.1f} microseconds a batch and stage")
+
+
 def main(names, runs):
-    for each in (idle, latency, large):
+    for each in (idle, latency, erase, telemetry, large):
         if each.__name__ in names or not names:
             each()
