@@ -1,5 +1,6 @@
 """The commit service: VALID and BULK in, PostgreSQL out. The ack follows the transaction."""
 
+import asyncio
 from collections import defaultdict
 from datetime import timedelta
 from time import monotonic
@@ -25,6 +26,8 @@ from arrivals.shared.timestamps import utc_now
 from arrivals.shared.tracing import stage
 
 _BUSY_SECONDS = 1
+_WORTH_SPLITTING = 256 * limits.KB
+_LANES = 4
 
 
 class Writer:
@@ -39,7 +42,7 @@ class Writer:
         chunks = await self._unpack(messages)
         self._busy_until = {f: t for f, t in self._busy_until.items() if t > monotonic()}
         try:
-            await self._commit([each for each in chunks if each.feed not in self._busy_until])
+            await self._side_by_side([each for each in chunks if each.feed not in self._busy_until])
         except asyncpg.LockNotAvailableError:
             by_feed = defaultdict(list)
             for chunk in chunks:
@@ -54,6 +57,17 @@ class Writer:
             telemetry.COMMIT_LAG.observe((utc_now() - oldest).total_seconds())
         parked = [each for each in chunks if each.feed in self._busy_until]
         await work.publish(self._runtime.js, subjects.BULK_COMMIT, parked)
+
+    async def _side_by_side(self, chunks: list[Chunk]) -> None:
+        """Split a large group by feeds, so that one part is merged while another is written."""
+        count = _LANES if sum(len(each.observations) for each in chunks) > _WORTH_SPLITTING else 1
+        lanes: list[list[Chunk]] = [[] for _ in range(count)]
+        names = {name: n for n, name in enumerate({each.feed for each in chunks})}
+        for each in chunks:
+            lanes[names[each.feed] % count].append(each)
+        for outcome in await asyncio.gather(*map(self._commit, lanes), return_exceptions=True):
+            if outcome is not None:
+                raise outcome
 
     async def bulk(self, messages: list[Msg]) -> None:
         await self._commit(await self._unpack(messages))
@@ -113,7 +127,7 @@ def _refused(chunk: Chunk, error: Exception) -> Chunk:
 
 
 async def start(runtime: Runtime) -> None:
-    pool = await open_pool(runtime, 3, database.BY_KEY | {"lock_timeout": "300ms"})
+    pool = await open_pool(runtime, _LANES + 1, database.BY_KEY | {"lock_timeout": "300ms"})
     writer = Writer(runtime, pool)
     runtime.consume(streams.COMMIT, writer.live, 2 * limits.MB, most_rest=0.1)
     runtime.consume(streams.BULK_COMMIT, writer.bulk, limits.MB)
