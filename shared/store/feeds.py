@@ -34,13 +34,7 @@ UPDATE feed SET changes = u.changes, received_at = u.received_at,
     committed_at = u.committed_at, last_committed_event_time = u.last_committed_event_time,
     fresh_at = u.fresh_at, late_at = u.late_at, stale_at = u.stale_at, due_metric = u.due_metric,
     contacts = u.contacts, cause = u.cause, cause_until = u.cause_until, shortfall = u.shortfall
-FROM unnest($1::int[], $2::bigint[], $3::timestamptz[], $4::timestamptz[], $5::timestamptz[],
-    $6::timestamptz[], $7::timestamptz[], $8::timestamptz[], $9::timestamptz[], $10::timestamptz[],
-    $11::text[], $12::text[], $13::text[], $14::timestamptz[], $15::bytea[])
-    AS u(id, changes, received_at, source_event_time, validated_at, committed_at,
-    last_committed_event_time, fresh_at, late_at, stale_at, due_metric, contacts, cause,
-    cause_until, shortfall)
-WHERE feed.id = u.id
+FROM unnest($1::feed_progress[]) AS u WHERE feed.id = u.id
 """
 _SERIES = "SELECT * FROM series WHERE feed_id = ANY($1)"
 _ADD_SERIES = """
@@ -121,7 +115,7 @@ async def save(
     if series is None:
         series = [one for feed in feeds for one in feed.series.values()]
     rows = [(feed.id, *astuple(feed)[7:-1]) for feed in feeds]
-    await connection.execute(_SAVE, *zip(*rows, strict=True))
+    await connection.execute(_SAVE, rows)
     if changed := [astuple(one) for one in series]:
         await connection.execute(_SAVE_SERIES, changed)
 

@@ -25,7 +25,9 @@ print(len(rows), max(row[1] for row in rows), digest.hexdigest())
 def measured(command, environment=None):
     """Seconds, and peak resident MB."""
     start = time.perf_counter()
-    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        command, env=os.environ | (environment or {}), stdout=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     return time.perf_counter() - start, usage.ru_maxrss / 1024

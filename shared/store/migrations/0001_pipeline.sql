@@ -40,6 +40,14 @@ CREATE TABLE feed (
     refused_at timestamptz
 ) WITH (fillfactor = 50);
 
+-- What a commit writes back. The driver encodes an array of rows faster than an array a column.
+CREATE TYPE feed_progress AS (
+    id integer, changes bigint, received_at timestamptz, source_event_time timestamptz,
+    validated_at timestamptz, committed_at timestamptz, last_committed_event_time timestamptz,
+    fresh_at timestamptz, late_at timestamptz, stale_at timestamptz, due_metric text,
+    contacts text, cause text, cause_until timestamptz, shortfall bytea
+);
+
 CREATE TABLE metric (name text PRIMARY KEY, unit text, kind text NOT NULL);
 
 CREATE TABLE series (
