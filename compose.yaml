@@ -6,6 +6,7 @@ x-arrivals: &arrivals
   image: arrivals
   volumes: [secrets:/secrets]
   cap_drop: [ALL]
+  env_file: [{path: .env, required: false}]
   environment:
     ARRIVALS_SECRETS: /secrets
     ARRIVALS_HOST: 0.0.0.0

@@ -41,7 +41,7 @@ async def one_pass(
     if held and now - held.since > _BEHIND:
         return
     stop_at = monotonic() + _PASS_SECONDS
-    for person, name in await workouts.due(connection):
+    for person, name in await workouts.due(connection, now=now):
         parts = await workouts.parts(connection, person, name)
         samples = await workouts.samples(connection, parts)
         async with lease.fenced(connection):
@@ -57,7 +57,7 @@ async def one_pass(
             await workouts.save(connection, person, name, parts, figures, trace, heard)
         await asyncio.sleep(0)
         if monotonic() > stop_at:
-            return
+            break
     silent = await workouts.heard_between(connection, now - _OVER_AFTER, now - _SILENT_AFTER)
     findings = [
         Finding(

@@ -36,6 +36,13 @@ class TooLarge(Exception):
     pass
 
 
+def is_large(body: bytes) -> bool:
+    """Any other body gets its id, and so its place in the order of edits, without waiting."""
+    return len(body) > limits.INLINE_BYTES or (
+        len(body) >= _MAY_EXPAND_TOO_FAR and body[:2] == GZIP
+    )
+
+
 class Desk:
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -72,11 +79,14 @@ class Desk:
             )
         return entry
 
+    async def check_still_open(self, feed: str) -> None:
+        """A body can take so long to arrive that its person has been erased meanwhile."""
+        if await self.access.feed(feed) is None:
+            raise Unavailable("the feed was removed during an upload")
+
     async def store(self, feed: str, body: bytes, sent: Headers, query: str = "") -> bytes:
         """Returns the delivery's id once the body is on disk."""
-        if len(body) >= _MAY_EXPAND_TOO_FAR and (
-            len(body) > limits.INLINE_BYTES or body[:2] == GZIP
-        ):
+        if is_large(body):
             return await self.store_stream(feed, body, _nothing_more(), sent)
         delivery = Delivery(self._ids.next(), feed, body or query.encode())
         if body and query:
@@ -99,6 +109,7 @@ class Desk:
                     spool.write(block)
                 if start[:2] == GZIP and not await asyncio.to_thread(_fits, spool):
                     raise TooLarge
+                await self.check_still_open(feed)
                 delivery = Delivery(self._ids.next(), feed, b"")
                 delivery.objects = await self._objects.write(feed, mapped(spool))
         finally:

@@ -82,6 +82,7 @@ class Ingest:
                     )
                     return await _acknowledge(send, its_format.reply, delivery)
             body = bytes(buffer)
+            await self._desk.check_still_open(feed)
         delivery = await self._desk.store(feed, body, headers.items(), query)
         return await _acknowledge(send, its_format.reply, delivery)
 

@@ -8,7 +8,7 @@ from typing import Any
 import grpc
 
 from arrivals.schemas.ingest_pb2 import Ack, Batch
-from arrivals.services.receipt.desk import Desk, TooLarge
+from arrivals.services.receipt.desk import Desk, TooLarge, is_large
 from arrivals.shared import limits, telemetry
 from arrivals.shared.broker import headers
 from arrivals.shared.errors import WrongUse
@@ -32,8 +32,9 @@ class _Ingest:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
 
-    async def _store(self, batch: Batch, metadata: dict[str, Any]) -> Ack:
-        started = perf_counter()
+    async def _store(self, batch: Batch, metadata: dict[str, Any], turn: asyncio.Lock) -> Ack:
+        """Batches that share `turn` get their ids in order, so a later edit wins."""
+        started, body, delivery = perf_counter(), batch.body, None
         token = metadata.get("authorization", "").rpartition(" ")[2]
         sent = [
             (headers.BATCH, batch.label.encode()),
@@ -43,8 +44,12 @@ class _Ingest:
         if batch.HasField("declared_new"):
             sent.append((headers.DECLARED, b"%d" % batch.declared_new))
         try:
-            admitted = await self._desk.admit(batch.feed, [token])
-            delivery = await self._desk.store(batch.feed, batch.body, sent) if admitted else None
+            async with turn:
+                admitted = await self._desk.admit(batch.feed, [token])
+                if admitted and is_large(body):
+                    delivery = await self._desk.store(batch.feed, body, sent)
+            if admitted and delivery is None:
+                delivery = await self._desk.store(batch.feed, body, sent)
         except TooLarge:
             message = f"a body may have at most {limits.BODY_BYTES // limits.MB} MB, decompressed"
             raise _Refusal(grpc.StatusCode.INVALID_ARGUMENT, message) from None
@@ -58,7 +63,9 @@ class _Ingest:
 
     async def send(self, batch: Batch, context: Context) -> Ack:
         try:
-            return await self._store(batch, dict(context.invocation_metadata() or ()))
+            return await self._store(
+                batch, dict(context.invocation_metadata() or ()), asyncio.Lock()
+            )
         except _Refusal as refusal:
             await context.abort(*refusal.args)
 
@@ -66,12 +73,12 @@ class _Ingest:
         """Batches are stored while earlier ones wait for the disk, so they can share an fsync."""
         metadata = dict(context.invocation_metadata() or ())
         storing: asyncio.Queue[asyncio.Task[Ack] | None] = asyncio.Queue()
-        room = asyncio.Semaphore(_IN_FLIGHT)
+        room, turn = asyncio.Semaphore(_IN_FLIGHT), asyncio.Lock()
 
         async def read() -> None:
             try:
                 async for batch in batches:
-                    storing.put_nowait(asyncio.create_task(self._store(batch, metadata)))
+                    storing.put_nowait(asyncio.create_task(self._store(batch, metadata, turn)))
                     await room.acquire()
             finally:
                 storing.put_nowait(None)

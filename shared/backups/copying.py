@@ -19,7 +19,7 @@ from arrivals.shared.broker.log import Log
 from arrivals.shared.errors import WrongUse
 from arrivals.shared.history.applying import turn
 from arrivals.shared.history.rebuild import reconcile
-from arrivals.shared.store import database, dump
+from arrivals.shared.store import database, dump, removal
 
 # Each is copied after whatever refers to it: the database and tokens to LOG, and LOG to bodies.
 _STREAMS = (f"KV_{streams.ACCESS}", streams.LOG, f"OBJ_{streams.OBJECTS}", streams.DEAD)
@@ -30,6 +30,7 @@ async def back_up(settings: Settings, folder: Path, *, now: datetime) -> BackupM
         database.connect(home.database_url(settings), database.UNHURRIED) as connection,
         broker.connect(home.nats_url(settings)) as client,
     ):
+        await removal.hold_off(connection)
         files.begin(folder)
         migration, newest = await dump.dump(connection, folder, files.create)
         states = {}

@@ -91,10 +91,17 @@ async def ensure(js: JetStreamContext, settings: Settings, *, update: bool = Fal
     for config in configs(settings):
         assert config.name
         try:
-            live = (await js.stream_info(config.name)).config
+            info = await js.stream_info(config.name)
         except NotFoundError:
             await js.add_stream(config)
             continue
+        live, limit = info.config, config.max_bytes or -1
+        if update and limit != live.max_bytes and 0 < limit < info.state.bytes * 1.05:
+            # The broker would drop the oldest messages, whatever the discard policy.
+            raise WrongUse(
+                f"stream {live.name} holds {info.state.bytes:,} bytes, which is too much for its "
+                "new limit; raise the limit, or run arrivals trim-log first"
+            )
         if update and live.persist_mode != api.PersistMode.ASYNC:
             await js.update_stream(config)
         else:

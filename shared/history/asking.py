@@ -8,11 +8,12 @@ from datetime import datetime
 
 import msgspec
 
-from arrivals.schemas.log import Action, Correction
+from arrivals.schemas.log import Action, Correction, Undo
 from arrivals.shared.broker import streams, subjects
 from arrivals.shared.broker.log import Log
 from arrivals.shared.errors import WrongUse
 from arrivals.shared.history.report import Report
+from arrivals.shared.history.trimming import trimmed_through
 from arrivals.shared.store import corrections, status
 from arrivals.shared.store.corrections import Selection
 from arrivals.shared.store.database import Connection
@@ -44,12 +45,22 @@ async def plan(
 ) -> list[tuple[Correction, int]]:
     """One correction for each feed that has chosen deliveries, with their number."""
     through = await streams.drain(log.js)
+    trimmed = await trimmed_through(log) if isinstance(action, Undo) else 0
     ids, planned = await status.feed_ids(connection), []
     for name in matching(pattern, list(ids)):
         ranges, count = await corrections.select(connection, ids[name], selection, through)
         if len(ranges) > _MOST_RANGES:
             raise WrongUse(
                 f"{name}: the selection is too scattered; split it by --since and --until"
+            )
+        if (
+            ranges
+            and trimmed
+            and await corrections.needs_trimmed(connection, ids[name], ranges, trimmed)
+        ):
+            raise WrongUse(
+                f"{name}: this would remove rows that came from the trimmed part of the log, and "
+                "nothing could bring them back; send deletions or use arrivals drop instead"
             )
         if ranges:
             planned.append(

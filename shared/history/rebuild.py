@@ -20,7 +20,7 @@ from arrivals.shared.history.trimming import trimmed_through
 from arrivals.shared.reading.bodies import open_any
 from arrivals.shared.reading.chunks import readings
 from arrivals.shared.reading.layers import Recipe
-from arrivals.shared.store import corrections, feeds, inventory
+from arrivals.shared.store import corrections, feeds, inventory, removal
 from arrivals.shared.store.commit import Committer
 from arrivals.shared.store.database import Connection
 from arrivals.shared.timestamps import utc_now
@@ -42,6 +42,7 @@ async def reconcile(
     settings: Settings, log: Log, connection: Connection, progress: Callable[[int, int], None]
 ) -> Reconciled:
     """Read all of LOG once, and commit every setting and delivery that the database lacks."""
+    await removal.hold_off(connection)
     for person in await erasure.unfinished(log):
         raise BadData(f"an erasure was interrupted; finish it with arrivals erase {person} --yes")
     await inventory.begin(connection, await trimmed_through(log))

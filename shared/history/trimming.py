@@ -1,8 +1,11 @@
 """Trimming the start of LOG. Settings and corrections stay, and so does all that is uncommitted."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+
+from nats.js.errors import ServiceUnavailableError
 
 from arrivals.schemas.log import Trim
 from arrivals.shared.broker import streams, subjects
@@ -74,10 +77,13 @@ async def trim(
     report.objects = len(unused)
     if dry_run:
         return report
-    if report.deliveries:
-        await log.append(subjects.TRIM, Trim(max(report.through, await trimmed_through(log)), now))
-        for subject in (subjects.BUNDLE, subjects.DIRECT + ">"):
-            await log.js.purge_stream(streams.LOG, seq=report.through + 1, subject=subject)
+    note = Trim(report.through, now) if report.through > await trimmed_through(log) else None
+    with suppress(ServiceUnavailableError):  # a full log takes the note only afterwards
+        note = None if note and await log.append(subjects.TRIM, note) else note
+    for subject in (subjects.BUNDLE, subjects.DIRECT + ">") if report.deliveries else ():
+        await log.js.purge_stream(streams.LOG, seq=report.through + 1, subject=subject)
+    if note:
+        await log.append(subjects.TRIM, note)
     for position in moved:
         await remove(log.client, streams.LOG, position, overwrite=False)
     for name in unused:

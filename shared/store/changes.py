@@ -13,8 +13,11 @@ _PAGE_CHANGES = 100
 _AFTER = f"""
 SELECT k.n, page.* FROM unnest($1::int[], $2::bigint[], $3::timestamptz[], $4::text[])
     WITH ORDINALITY AS k(feed_id, number, after, workout, n), LATERAL (
-    SELECT c.number, c.rewrote, c.first_event, c.last_event, found.* FROM (
-        SELECT * FROM change WHERE feed_id = k.feed_id AND number > k.number
+    SELECT c.number, c.rewrote AND ours, c.first_event, c.last_event, found.* FROM (
+        SELECT *, k.workout IS NULL OR number >= coalesce((
+            SELECT first_change FROM workout_part p
+            WHERE p.feed_id = k.feed_id AND p.workout = k.workout), number + 1) AS ours
+        FROM change WHERE feed_id = k.feed_id AND number > k.number
         ORDER BY number LIMIT {_PAGE_CHANGES}
     ) c LEFT JOIN LATERAL (
         SELECT one.* FROM series s, LATERAL (
@@ -23,7 +26,7 @@ SELECT k.n, page.* FROM unnest($1::int[], $2::bigint[], $3::timestamptz[], $4::t
                 AND event_time_utc > CASE WHEN c.number = k.number + 1
                     THEN coalesce(k.after, '-infinity') ELSE '-infinity' END
                 AND (c.rewrote OR o.change = c.number)
-                AND (k.workout IS NULL OR o.workout = k.workout OR deleted)
+                AND (k.workout IS NULL OR o.workout = k.workout OR (deleted AND ours))
             ORDER BY event_time_utc FETCH FIRST {PAGE_ROWS} ROWS WITH TIES
         ) one WHERE s.feed_id = k.feed_id
     ) found ON true

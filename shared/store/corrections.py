@@ -42,6 +42,15 @@ SELECT * FROM delivery
 WHERE feed_id = $1 AND (undone OR ($3 AND has_ids) OR $2 BETWEEN first_event AND last_event)
 ORDER BY id
 """
+_NEEDS_TRIMMED = """
+SELECT true FROM unnest($2::bytea[], $3::bytea[]) AS r(first, last)
+JOIN delivery d ON d.feed_id = $1 AND d.id BETWEEN r.first AND r.last
+WHERE d.position <= $4 OR (d.contested AND EXISTS (
+    SELECT FROM delivery old WHERE old.feed_id = $1 AND old.position <= $4 AND NOT old.undone
+        AND ((old.has_ids AND d.has_ids)
+            OR (old.first_event <= d.last_event AND d.first_event <= old.last_event))))
+LIMIT 1
+"""
 _NOTE = """
 INSERT INTO correction AS c VALUES ($1, $2, $3, $4, $5)
 ON CONFLICT (id) DO UPDATE SET done = excluded.done, report = excluded.report WHERE NOT c.done
@@ -87,6 +96,14 @@ async def accounts(
         ):
             after = page[-1][0]
             yield [Account(*row) for row in page]
+
+
+async def needs_trimmed(
+    connection: Connection, feed_id: int, ranges: list[IdRange], trimmed: int
+) -> bool:
+    """Whether these deliveries are trimmed, or may hold a row that a trimmed one also gave."""
+    firsts, lasts = zip(*ranges, strict=True)
+    return bool(await connection.fetchval(_NEEDS_TRIMMED, feed_id, firsts, lasts, trimmed))
 
 
 async def overlapping(

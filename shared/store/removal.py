@@ -1,12 +1,16 @@
 """Deleting on purpose: a feed's old rows, and all that is held about a person."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 
-from arrivals.shared.store import archives, feeds, workouts
+import asyncpg
+
+from arrivals.shared.store import archives, corrections, feeds, workouts
 from arrivals.shared.store.database import Connection
 from arrivals.shared.timestamps import EARLIEST, instant
 
 _TURN = "SELECT pg_advisory_lock(hashtext('arrivals.removal'))"
+_HOLD_OFF = "SELECT pg_advisory_lock_shared(hashtext('arrivals.removal'))"
 _SERIES = "series_id = ANY(ARRAY(SELECT id FROM series WHERE feed_id = ANY($1)))"
 _COUNT_OLD = (
     f"SELECT count(*) FROM observation WHERE {_SERIES} AND event_time < $2 AND deleted IS NULL"
@@ -16,6 +20,7 @@ _DROP_SOURCE_IDS = "DELETE FROM source_record WHERE feed_id = ANY($1) AND event_
 _EXPIRED_PARTITIONS = """
 SELECT quote_ident(name) FROM partition
 WHERE ends <= (SELECT min(coalesce(horizon, '-infinity')) FROM feed)
+    AND pg_relation_size(quote_ident(name)::regclass) > 0
 """
 _THEIRS = "starts_with({}, $1 || '.')"
 _FEEDS = f"SELECT id FROM feed WHERE {_THEIRS.format('name')} ORDER BY name FOR UPDATE"
@@ -31,6 +36,11 @@ async def take_turn(connection: Connection) -> None:
     await connection.execute(_TURN)
 
 
+async def hold_off(connection: Connection) -> None:
+    """For whoever needs LOG to stay whole until this session ends."""
+    await connection.execute(_HOLD_OFF)
+
+
 async def count_old(connection: Connection, feed_id: int, before: datetime) -> int:
     return int(await connection.fetchval(_COUNT_OLD, [feed_id], before))
 
@@ -39,11 +49,13 @@ async def empty_partitions(connection: Connection) -> int:
     """Those that lie wholly before every feed's horizon. This gives their space back at once."""
     emptied = 0
     for (name,) in await connection.fetch(_EXPIRED_PARTITIONS):
-        async with connection.transaction():
-            await connection.execute(f"LOCK {name}")
-            if name in [row[0] for row in await connection.fetch(_EXPIRED_PARTITIONS)]:
-                await connection.execute(f"TRUNCATE {name}")
-                emptied += 1
+        # Commits would queue behind a lock that waits for a reader. The rows can be deleted.
+        with suppress(asyncpg.LockNotAvailableError):
+            async with connection.transaction():
+                await connection.execute(f"SET LOCAL lock_timeout = '200ms'; LOCK {name}")
+                if name in [row[0] for row in await connection.fetch(_EXPIRED_PARTITIONS)]:
+                    await connection.execute(f"TRUNCATE {name}")
+                    emptied += 1
     return emptied
 
 
@@ -51,6 +63,7 @@ async def drop_old(connection: Connection, name: str, before: datetime, *, now: 
     """The feed's horizon is set already, so no commit adds such rows meanwhile."""
     feed_id = (await feeds.read(connection, name)).id
     span = instant(EARLIEST), before - timedelta(microseconds=1)
+    await corrections.take_turn(connection, feed_id)
     async with connection.transaction():
         for query in (_DROP_OLD, _DROP_SOURCE_IDS):
             await connection.execute(query, [feed_id], before)

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from asyncpg import Record
+from msgspec.structs import replace
 
 from arrivals.schemas.work import Chunk, Detail, Observation
 from arrivals.shared.freshness import FeedState, Series
@@ -89,8 +90,17 @@ class Incoming:
     def __post_init__(self) -> None:
         if self.feed.horizon:
             horizon, count = micros(self.feed.horizon), len(self.observations)
-            self.observations = [each for each in self.observations if each.time >= horizon]
+            self.observations = [
+                each if each.time >= horizon else _as_deletion(each)
+                for each in self.observations
+                if each.time >= horizon or each.source_id
+            ]
             self.expired = count - len(self.observations)
+
+
+def _as_deletion(it: Observation) -> Observation:
+    """An edit may have moved it past the horizon, and its earlier version must not stand."""
+    return replace(it, raw="", offset=None, value=None, zone=None, detail=Detail(deleted=True))
 
 
 @dataclass(slots=True)

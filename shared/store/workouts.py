@@ -11,7 +11,8 @@ from arrivals.shared.store.database import Connection
 
 _DUE = """
 SELECT split_part(f.name, '.', 1), workout FROM workout_part p JOIN feed f ON f.id = p.feed_id
-WHERE p.changes > p.derived ORDER BY p.last_event DESC LIMIT 100
+WHERE p.changes > p.derived
+ORDER BY p.last_event < $1::timestamptz - interval '6 hours', derived_at NULLS FIRST LIMIT 100
 """
 _PARTS = """
 SELECT f.name, p.feed_id, workout, first_event, last_event, first_change, p.changes
@@ -34,8 +35,17 @@ INSERT INTO workout VALUES ($1, $2, $3, $4, $5, $6, $7)
 ON CONFLICT (person, id) DO UPDATE
 SET (feed, started_at, heard_at, figures, trace) = ($3, $4, $5, $6, $7)
 """
-_DERIVED = "UPDATE workout_part SET derived = $3 WHERE feed_id = $1 AND workout = $2"
-_HEARD = "SELECT feed, started_at, heard_at FROM workout WHERE heard_at BETWEEN $1 AND $2"
+_DERIVED = """
+UPDATE workout_part SET derived = $3, derived_at = now() WHERE feed_id = $1 AND workout = $2
+RETURNING true
+"""
+# Samples that are not derived yet may be newer than `heard_at`.
+_HEARD = """
+SELECT feed, started_at, heard_at FROM workout w WHERE heard_at BETWEEN $1 AND $2 AND NOT EXISTS (
+    SELECT FROM workout_part p JOIN feed f ON f.id = p.feed_id
+    WHERE p.changes > p.derived AND p.workout = w.id AND starts_with(f.name, w.person || '.')
+        AND p.last_event > $2)
+"""
 _LIST = """
 SELECT person, id, feed, heard_at, figures FROM workout
 WHERE ($1::text IS NULL OR person = $1) AND started_at < coalesce($2::timestamptz, 'infinity')
@@ -88,9 +98,9 @@ def _workout(row: Record) -> Workout:
     return Workout(row[0], row[1], row[2], row[3], msgspec.json.decode(row[4], type=Figures))
 
 
-async def due(connection: Connection) -> list[tuple[str, str]]:
-    """Newest first, so that a live workout does not wait behind an import."""
-    return list(dict.fromkeys((row[0], row[1]) for row in await connection.fetch(_DUE)))
+async def due(connection: Connection, *, now: datetime) -> list[tuple[str, str]]:
+    """Recent ones take turns, and do not wait behind an import."""
+    return list(dict.fromkeys((row[0], row[1]) for row in await connection.fetch(_DUE, now)))
 
 
 async def parts(connection: Connection, person: str, workout: str) -> list[Part]:
@@ -117,7 +127,9 @@ async def save(
     trace: Trace | None,
     heard_at: datetime | None,
 ) -> None:
-    if figures is None:
+    # Their locks keep an erasure out until we commit, and if it came first, they are gone.
+    held = [await connection.fetchval(_DERIVED, part.feed_id, workout, part.changes) for part in of]
+    if figures is None or not all(held):
         await connection.execute(
             "DELETE FROM workout WHERE person = $1 AND id = $2", person, workout
         )
@@ -126,7 +138,6 @@ async def save(
         await connection.execute(
             _SAVE, person, workout, of[0].feed, figures.started_at, heard_at, *texts
         )
-    await connection.executemany(_DERIVED, [(part.feed_id, workout, part.changes) for part in of])
 
 
 async def heard_between(connection: Connection, start: datetime, end: datetime) -> list[Record]:

@@ -135,7 +135,9 @@ def test_dropped_rows_stay_dropped(parts):
     assert feed.values() == [1, 2, 3]
     assert feed.do("drop", *before, "--yes")["partitions"] == 0
     feed.send(old)
-    assert feed.deliveries()[-1]["ignored"] == 2
+    assert feed.deliveries()[-1]["ignored"] == 1
+    for year in (2022, 2020):
+        feed.send(sample(f"{year}-02-02T00:00:00Z", 4, source_record_id="moves"))
     feed.do("feed set", "--zone", "UTC")
     for command in (["replay", ">"], ["rebuild"]):
         parts.run(*command)
@@ -164,3 +166,40 @@ def test_trimming_takes_only_what_is_committed_and_keeps_the_rows(parts):
     parts.run("rebuild")
     assert stable(feed.rows()) == rows and len(rows) == 18_001
     assert not [each for each in parts.json("audit", status=None) if "lacks" in each["cause"]]
+
+
+def test_a_full_log_can_be_trimmed_and_undo_spares_the_rows_that_it_left(parts):
+    parts.start("receipt", "validation", "commit")
+    feed = parts.add_feed()
+    first = feed.send(samples(3000))
+    parts.wait()
+    parts.environment["ARRIVALS_LOG_LIMIT"] = "10kB"
+    assert "too much for its new limit" in parts.run("migrate", status=2).stderr
+
+    async def fill(js):
+        info = await js.stream_info("LOG")
+        await js.update_stream(info.config.evolve(max_bytes=info.state.bytes + 10))
+
+    parts.broker(fill)
+    assert feed.post(sample()).status_code == 503
+    assert parts.json("trim-log", "--before", stamp(), "--yes")["deliveries"] == {feed.feed: 1}
+    again, apart = feed.send(samples(5)), feed.send(sample())
+    for delivery in (first, again):
+        assert "trimmed" in parts.run("undo", feed.feed, "--delivery", delivery, status=2).stderr
+    feed.do("undo", "--delivery", apart)
+    parts.run("rebuild")
+    assert len(feed.rows()) == 3000
+
+
+def test_an_upload_that_outlasts_an_erasure_is_refused(parts):
+    parts.start("receipt", "validation", "commit")
+    feed = parts.add_feed()
+
+    def slowly():
+        yield b"["
+        parts.run("erase", feed.person, "--yes")
+        yield json.dumps(sample()).encode() + b"]"
+
+    assert not feed.post(slowly()).is_success
+    parts.wait()
+    assert not parts.sql("SELECT FROM feed")

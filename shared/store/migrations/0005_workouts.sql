@@ -7,6 +7,7 @@ CREATE TABLE workout_part (
     first_change bigint NOT NULL,
     changes bigint NOT NULL DEFAULT 1,
     derived bigint NOT NULL DEFAULT 0,
+    derived_at timestamptz,
     PRIMARY KEY (feed_id, workout)
 ) WITH (fillfactor = 70);
 CREATE INDEX workout_part_due ON workout_part (last_event) WHERE changes > derived;
