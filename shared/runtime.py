@@ -96,7 +96,7 @@ class Runtime:
     async def start(self) -> None:
         await self._broker.start()
         if self._consumers:
-            self.every("consumers", 1, self._check_consumers)
+            self.every("consumers", 3, self._check_consumers)
         del self.problems["startup"]
 
     async def stop(self) -> None:

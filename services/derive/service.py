@@ -79,8 +79,9 @@ async def start(runtime: Runtime) -> None:
 
     async def attempt() -> None:
         if lease.fence:
-            held = await oldest_waiting(runtime.client)
             async with pool.acquire() as connection:
+                at_work = await workouts.any_at_work(connection, utc_now() - _OVER_AFTER)
+                held = await oldest_waiting(runtime.client) if at_work else None
                 await one_pass(connection, lease, held, now=utc_now())
 
     runtime.every("derive", 1.5, attempt)

@@ -14,6 +14,10 @@ SELECT split_part(f.name, '.', 1), workout FROM workout_part p JOIN feed f ON f.
 WHERE p.changes > p.derived
 ORDER BY p.last_event < $1::timestamptz - interval '6 hours', derived_at NULLS FIRST LIMIT 100
 """
+_AT_WORK = """
+SELECT EXISTS (SELECT FROM workout_part WHERE changes > derived)
+    OR EXISTS (SELECT FROM workout WHERE heard_at > $1)
+"""
 _PARTS = """
 SELECT f.name, p.feed_id, workout, first_event, last_event, first_change, p.changes
 FROM feed f JOIN workout_part p ON p.feed_id = f.id AND p.workout = $2
@@ -101,6 +105,11 @@ def _workout(row: Record) -> Workout:
 async def due(connection: Connection, *, now: datetime) -> list[tuple[str, str]]:
     """Recent ones take turns, and do not wait behind an import."""
     return list(dict.fromkeys((row[0], row[1]) for row in await connection.fetch(_DUE, now)))
+
+
+async def any_at_work(connection: Connection, heard_since: datetime) -> bool:
+    """Whether any is due, or may be live."""
+    return bool(await connection.fetchval(_AT_WORK, heard_since))
 
 
 async def parts(connection: Connection, person: str, workout: str) -> list[Part]:
