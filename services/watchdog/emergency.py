@@ -78,8 +78,9 @@ class Emergency:
 
     async def stand_down(self, connection: Connection, *, now: datetime) -> None:
         """Store the outage as an open incident. The next sweep closes it and sends the recovery."""
-        if not self._checked_broker and (client := self._client()):
-            self._claim = self._claim or await Access(client).read(_KEY, Claim)
+        if (self._claim or not self._checked_broker) and (client := self._client()):
+            # Another copy may have told more routes since we last looked.
+            self._claim = await Access(client).read(_KEY, Claim) or self._claim
             self._checked_broker = True
         if self._claim:
             async with connection.transaction():

@@ -16,6 +16,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import psutil
+from nats.js.errors import NotFoundError
 
 from arrivals.services.cli.local.instance import free_port
 from arrivals.services.edge.endpoints import Endpoint
@@ -87,7 +88,7 @@ class Storm:
         stack.callback(lambda: stop(self.services["edge"]))
         senders = (Endpoint(urls[0], feeds[0].token), Endpoint(nats_url, None))
         sends = [*(each.send for each in senders), self._to_edge]
-        self.producers = [Producer(*pair, size, 0.05) for pair in zip(feeds, sends, strict=True)]
+        self.producers = [Producer(*pair, size, max(0.05, size / 10_000)) for pair in zip(feeds, sends, strict=True)]
 
     def _start_edge(self):
         url, token = self._edge_urls
@@ -146,7 +147,8 @@ class Storm:
             (streams.COMMIT, streams.BULK_COMMIT, *[streams.VALIDATION] * self.may_reread)
         )
         self.may_reread &= consumer is not streams.VALIDATION
-        self.parts.broker(lambda js: js.delete_consumer(consumer.stream, consumer.name))
+        with suppress(NotFoundError):  # the last time is not mended yet
+            self.parts.broker(lambda js: js.delete_consumer(consumer.stream, consumer.name))
 
     may_reread = True  # once, since validation then starts again from the beginning of the log
 

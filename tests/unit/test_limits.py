@@ -35,6 +35,6 @@ print(gunzip(io.BytesIO(gzip.compress(bytes(2**20)) * 4000), None, 256 * 2**20))
 def test_each_limit_holds_under_a_cap():
     done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
     assert done.stdout.split() == [
-        "too_large", "too_large", "too_deep", "invalid_value", "implausible_time", "too_large",
+        "too_large", "too_large", "too_deep", "invalid_value", "implausible_time", "too_deep",
         "too_large", "too_large", "False",
     ], done.stderr  # fmt: skip

@@ -12,6 +12,7 @@ async function refresh() {
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     const fresh = page.getElementById("live");
     if (!fresh) throw new Error(page.querySelector("h1")?.textContent);
+    if (page.title !== document.title) location.reload();
     if (getSelection().isCollapsed) replace(live, fresh);
     loadedAt = new Date();
     offline.hidden = true;
