@@ -58,10 +58,12 @@ SELECT f.name, d.declared, receipt(d.id), encode(d.id, 'hex'), d.duplicate, d.re
 FROM feed f JOIN delivery d ON d.id = f.shortfall
 WHERE NOT d.undone AND d.new + d.updated = 0 AND NOT EXISTS (
     SELECT FROM (
-        SELECT * FROM delivery WHERE feed_id = f.id AND id < d.id ORDER BY id DESC LIMIT 20
-    ) earlier
-    WHERE earlier.sha256 = d.sha256 AND earlier.new + earlier.updated > 0
-        AND receipt(earlier.id) > receipt(d.id) - interval '1 hour')
+        (SELECT * FROM delivery WHERE feed_id = f.id AND id < d.id ORDER BY id DESC LIMIT 20)
+        UNION ALL  -- a retry may have been committed first
+        (SELECT * FROM delivery WHERE feed_id = f.id AND id > d.id ORDER BY id LIMIT 20)
+    ) twin
+    WHERE twin.sha256 = d.sha256 AND twin.new + twin.updated > 0
+        AND receipt(twin.id) > receipt(d.id) - interval '1 hour')
 """
 _REFUSED = "UPDATE feed SET refused_at = greatest(refused_at, $2) WHERE name = $1"
 _POSITIONS = "SELECT count(DISTINCT position) FROM delivery WHERE position BETWEEN $1 AND $2"
