@@ -88,7 +88,10 @@ class Storm:
         stack.callback(lambda: stop(self.services["edge"]))
         senders = (Endpoint(urls[0], feeds[0].token), Endpoint(nats_url, None))
         sends = [*(each.send for each in senders), self._to_edge]
-        self.producers = [Producer(*pair, size, max(0.05, size / 10_000)) for pair in zip(feeds, sends, strict=True)]
+        self.producers = [
+            Producer(*pair, size, max(0.05, size / 10_000))
+            for pair in zip(feeds, sends, strict=True)
+        ]
 
     def _start_edge(self):
         url, token = self._edge_urls
@@ -107,6 +110,15 @@ class Storm:
         self.services[name].kill()
         self.services[name].wait()
         self.services[name] = self._start_edge() if name == "edge" else self.parts.start(name)
+
+    def kill_commit_at_work(self):
+        """A random kill seldom meets the moment between taking a message and committing it."""
+        family = _family(psutil.Process(self.parts.postgres.process.pid))
+        self._for_a_while(lambda: [each.suspend() for each in family])
+        self.services["commit"].kill()
+        for each in family:
+            each.resume()
+        self.services["commit"] = self.parts.start("commit")
 
     def restart(self):
         name = self.rng.choice(SERVICES)
@@ -142,15 +154,10 @@ class Storm:
     def drop_acknowledgements(self):
         self.rng.choice(self.proxies).answers_to_drop = 3
 
-    def delete_consumer(self):
-        consumer = self.rng.choice(
-            (streams.COMMIT, streams.BULK_COMMIT, *[streams.VALIDATION] * self.may_reread)
-        )
-        self.may_reread &= consumer is not streams.VALIDATION
+    def delete_consumer(self, consumer=None):
+        consumer = consumer or self.rng.choice((streams.COMMIT, streams.BULK_COMMIT))
         with suppress(NotFoundError):  # the last time is not mended yet
             self.parts.broker(lambda js: js.delete_consumer(consumer.stream, consumer.name))
-
-    may_reread = True  # once, since validation then starts again from the beginning of the log
 
     def fill_log(self):
         async def limit(js, full):
@@ -168,6 +175,7 @@ class Storm:
 
     FAULTS = (
         kill,
+        kill_commit_at_work,
         restart,
         suspend,
         crash_broker,
@@ -182,6 +190,9 @@ class Storm:
         """Every kind comes once before any comes again."""
         for each in self.producers:
             each.start()
+        # Only at first: validation then reads the whole log again, which would mend any loss.
+        until(lambda: self.producers[0].acknowledged)
+        self.delete_consumer(streams.VALIDATION)
         for number in range(faults):
             if number % len(self.FAULTS) == 0:
                 order = self.rng.sample(self.FAULTS, len(self.FAULTS))
