@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests import exports
@@ -20,6 +20,8 @@ EDITS = st.lists(
 @pytest.mark.parametrize("make", exports.FORMATS, ids=lambda make: make.__name__)
 @settings(max_examples=int(os.getenv("FUZZ_EXAMPLES", "40")))
 @given(EDITS)
+@example([(31, 0, b"\x00")])
+@example([(0, 0, b",")])
 def test_no_damage_crashes_or_hangs_a_parser(make, edits):
     body = bytearray(exports.content(make(3)))
     for place, length, splice in edits:

@@ -100,6 +100,9 @@ def infer(headings: list[str], sample: list[str], catalogue: Catalogue[str, Metr
         for name in reversed(choices)
         if name in names
     }
+    if "timestamp" not in found:
+        message = f"no column of {headings[:8]!a} holds a time, or rows do not fit the header"
+        raise Invalid("unknown_format", None, message)
     cells = dict(zip(headings, sample, strict=False))
     if _CLOCK.fullmatch(cells.get(found["timestamp"], "")) and "date" in names:
         found["timestamp"], found["time_of_day"] = names["date"], found["timestamp"]

@@ -39,9 +39,13 @@ def elements(body: Body, names: Collection[str]) -> Iterator[Element]:
     declared = _ENCODING.search(body[:start])
     encoding = declared[1].decode() if declared and b"16" not in declared[1] else "utf-8"
     tags = [f"{{*}}{name}" for name in (*names, root)]
-    parser = etree.XMLPullParser(
-        ("end",), tag=tags, recover=True, resolve_entities=False, no_network=True, encoding=encoding
-    )
+    try:
+        parser = etree.XMLPullParser(
+            ("end",), tag=tags, recover=True, resolve_entities=False, no_network=True,
+            encoding=encoding,
+        )  # fmt: skip
+    except LookupError:
+        raise Invalid("invalid_xml", None, f"has the unknown encoding {encoding[:40]}") from None
     stream = Stream(body)
     stream.seek(start)
     while block := stream.read(_BLOCK_BYTES):
