@@ -100,9 +100,6 @@ def infer(headings: list[str], sample: list[str], catalogue: Catalogue[str, Metr
         for name in reversed(choices)
         if name in names
     }
-    if "timestamp" not in found:
-        message = f"no column of {headings[:8]!a} holds a time, or rows do not fit the header"
-        raise Invalid("unknown_format", None, message)
     cells = dict(zip(headings, sample, strict=False))
     if _CLOCK.fullmatch(cells.get(found["timestamp"], "")) and "date" in names:
         found["timestamp"], found["time_of_day"] = names["date"], found["timestamp"]
@@ -110,7 +107,7 @@ def infer(headings: list[str], sample: list[str], catalogue: Catalogue[str, Metr
     elif "time" in names and ":" not in cells.get(found["timestamp"], ":"):
         found["time_of_day"] = names["time"]
     # A short id may be a row number, which another export gives to another record.
-    if len(cells.get(names.get("id", ""), "")) >= 20 and "event_time_utc" not in names:
+    if "id" in names and len(cells.get(names["id"], "")) >= 20 and "event_time_utc" not in names:
         found.setdefault("id", names["id"])
     if "metric" in found and ("value" in found or "lat" in found):
         return Mapping(Paths(**found))
