@@ -42,7 +42,8 @@ def asyncapi():
         message = components["messages"][f"{event.__name__}:Message"]
         del components["schemas"][message["payload"]["$ref"].rpartition("/")[2]]
         message["payload"] = reference
-    return document
+    # FastStream lists its channels in no fixed order.
+    return json.loads(json.dumps(document, sort_keys=True))
 
 
 def documents():
