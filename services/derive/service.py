@@ -68,9 +68,7 @@ async def one_pass(
         )
         for feed, started, heard in silent
     ]  # fmt: skip
-    if changes := await incidents.decide(connection, [SILENT], findings, now=now):
-        async with lease.fenced(connection):
-            await incidents.record(connection, changes, now=now)
+    await incidents.report_fenced(connection, lease, [SILENT], findings, now=now)
 
 
 async def start(runtime: Runtime) -> None:

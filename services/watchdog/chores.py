@@ -74,9 +74,7 @@ async def do_due(
 ) -> None:
     fence = lease.fence
     found = await audits.storage(log, now=now)
-    if changes := await incidents.decide(connection, [audits.STORAGE], found, now=now):
-        async with lease.fenced(connection, fence):
-            await incidents.record(connection, changes, now=now)
+    await incidents.report_fenced(connection, lease, [audits.STORAGE], found, now=now, fence=fence)
     await learn(connection, lease, now=now)
     for job, cron, checks in (
         ("daily audit", settings.daily_audit, audits.DAILY),

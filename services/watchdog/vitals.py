@@ -34,6 +34,4 @@ class Vitals:
         self._minutes.append(pressure.Minute(rate, latency, signals))
         found = pressure.fatigue(self._minutes, now=now)
         if lease.fence:
-            if changes := await incidents.decide(connection, [pressure.FATIGUE], found, now=now):
-                async with lease.fenced(connection):
-                    await incidents.record(connection, changes, now=now)
+            await incidents.report_fenced(connection, lease, [pressure.FATIGUE], found, now=now)

@@ -8,6 +8,7 @@ from msgspec.structs import astuple
 from arrivals.shared import incidents
 from arrivals.shared.incidents import Alert, Finding, Incident, Route, Transitions
 from arrivals.shared.store.database import Connection
+from arrivals.shared.store.leases import Lease
 
 _OPEN = """
 SELECT * FROM incident
@@ -120,6 +121,21 @@ async def report(
     found = [finding] if finding else []
     changes = await decide(connection, [kind], found, now=now, subjects=[subject])
     await record(connection, changes, now=now)
+
+
+async def report_fenced(
+    connection: Connection,
+    lease: Lease,
+    kinds: Collection[str],
+    findings: list[Finding],
+    *,
+    now: datetime,
+    fence: int | None = None,
+) -> None:
+    """For a scheduled service. Nothing is written when nothing changed, or the lease has passed."""
+    if changes := await decide(connection, kinds, findings, now=now):
+        async with lease.fenced(connection, fence):
+            await record(connection, changes, now=now)
 
 
 async def queue(connection: Connection, alerts: list[tuple[Route, Alert]]) -> None:
