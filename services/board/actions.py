@@ -64,7 +64,8 @@ async def _sign_in(request: Request, board: Board, token: str) -> Response:
     if reader is None or reader.workout or not reader.is_valid(now):
         return page(request, "login", None, 401, refused=True)
     if reader.once:
-        await board.access.set_reader(token, None)
+        if not await board.access.set_reader(token, None):
+            return page(request, "login", None, 401, refused=True)
         token = await board.access.add_reader(Reader(reader.person, expires_at=now + _SESSION))
     response = RedirectResponse("/", 303)
     secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))

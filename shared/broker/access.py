@@ -13,12 +13,13 @@ from nats.aio.msg import Msg
 from nats.js.errors import KeyWrongLastSequenceError
 
 from arrivals.shared.broker import subjects
-from arrivals.shared.broker.connection import TIMEOUT
+from arrivals.shared.broker.connection import TIMEOUT, tell_subscribers
 from arrivals.shared.broker.log import matching, stored
 from arrivals.shared.broker.streams import ACCESS
 
 T = TypeVar("T")
 _REMEMBER_SECONDS = 60
+_FORGET_SECONDS = 2
 _MOST_TOKENS = 5
 _KEY = f"$KV.{ACCESS}."
 
@@ -70,6 +71,8 @@ class Access:
         async def forget(message: Msg) -> None:
             self._changes += 1
             self._known.pop(message.subject.removeprefix(subjects.ACCESS_CHANGED), None)
+            if message.reply:
+                await self._client.publish(message.reply)
 
         await self._client.subscribe(subjects.ACCESS_CHANGED + ">", cb=forget)
         self._following = True
@@ -94,18 +97,21 @@ class Access:
             return None, 0
         return msgspec.json.decode(entry.data, type=kind) if entry.data else None, entry.position
 
-    async def update(self, key: str, kind: type[T], change: Callable[[T | None], T | None]) -> None:
-        """Compare and set. None stands for no entry."""
+    async def update(self, key: str, kind: type[T], change: Callable[[T | None], T | None]) -> bool:
+        """Compare and set. None stands for no entry. False if there was nothing to change."""
         bucket = await self._client.jetstream(timeout=TIMEOUT).key_value(ACCESS)
         while True:
             before, revision = await self._fetch(key, kind)
             if (after := change(before)) == before:
-                return
+                return False
             try:
                 await bucket.update(key, msgspec.json.encode(after) if after else b"", revision)
             except KeyWrongLastSequenceError:
                 continue
-            return
+            # The broker announces the change too, but a request can overtake that.
+            if before is not None:
+                await tell_subscribers(self._client, subjects.ACCESS_CHANGED + key, _FORGET_SECONDS)
+            return True
 
     async def remove_readers(self, person: str | None) -> None:
         async for entry in matching(self._client, f"KV_{ACCESS}", f"{_KEY}reader.*"):
@@ -153,8 +159,8 @@ class Access:
     async def reader(self, token: str) -> Reader | None:
         return await self.read(f"reader.{hashed(token)}", Reader)
 
-    async def set_reader(self, token: str, reader: Reader | None) -> None:
-        await self.update(f"reader.{hashed(token)}", Reader, lambda _: reader)
+    async def set_reader(self, token: str, reader: Reader | None) -> bool:
+        return await self.update(f"reader.{hashed(token)}", Reader, lambda _: reader)
 
     async def add_reader(self, reader: Reader) -> str:
         token = new_token()

@@ -65,6 +65,21 @@ async def ask_servers(client: Client, subject: str, request: object) -> list[dic
     return answers
 
 
+async def tell_subscribers(client: Client, subject: str, seconds: float) -> None:
+    """Return once every subscriber has answered, or one has been silent for this long."""
+    request = {"acc": subjects.ACCOUNT, "filter_subject": subject}
+    answers = await ask_servers(client, subjects.SERVER_CONNECTIONS, request)
+    inbox = client.new_inbox()
+    subscription = await client.subscribe(inbox)
+    try:
+        await client.publish(subject, reply=inbox)
+        with suppress(TimeoutError):
+            for _ in range(sum(len(answer["data"]["connections"]) for answer in answers)):
+                await subscription.next_msg(seconds)
+    finally:
+        await subscription.unsubscribe()
+
+
 async def check_durable(client: Client) -> None:
     answers = await ask_servers(client, subjects.SERVER_JETSTREAM, {})
     if not answers:

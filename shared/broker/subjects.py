@@ -21,6 +21,7 @@ REFUSED = EVENTS + "refused"
 ACCESS_CHANGED = "arrivals.access."
 RECEIPT_PING = "arrivals.ping.receipt"
 
+ACCOUNT = "ARRIVALS"
 # The system account exports these three requests, and nothing else, to ours.
 SERVER_JETSTREAM = "arrivals.server.jsz"
 SERVER_CONNECTIONS = "arrivals.server.connz"

@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from arrivals.shared import limits
+from arrivals.shared.broker import connection
+from arrivals.shared.broker.access import Access, Reader
 from tests.harness import sample, samples
 
 
@@ -67,6 +69,21 @@ def test_the_old_token_works_until_the_new_one_is_used(feed):
     assert feed.post(sample(), Authorization=f"Bearer {old}").status_code == 401
     feed.do("feed rotate-token", "--now")
     assert feed.post(sample()).status_code == 401
+
+
+def test_no_service_remembers_a_token_once_it_is_revoked(site):
+    async def revoke_many(js):
+        async with connection.connect(site.instance.nats_url) as client:
+            service, command = Access(client), Access(js._nc)
+            await service.follow()
+            for _ in range(40):
+                token = await command.add_reader(Reader("ana"))
+                assert await service.reader(token)
+                assert await command.set_reader(token, None)
+                assert await service.reader(token) is None
+                assert not await command.set_reader(token, None)
+
+    site.broker(revoke_many)
 
 
 def test_gzip_is_accepted_and_broken_gzip_is_kept(feed):
