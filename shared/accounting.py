@@ -134,12 +134,13 @@ def count(account: Account, day: Day, chunk: Chunk, tally: Tally, expired: int) 
         return
     received = received_micros(chunk.delivery)
     ahead, behind = received + FUTURE_AFTER, received - LATE_AFTER
-    added = [row.observation for row in tally.new]
     if account.last_event > instant(ahead):
+        added = [row.observation for row in tally.new]
         day.future += len([each for each in added if each.time > ahead and each.metric != CALENDAR])
     if chunk.backfill:
-        day.backfilled += len(added)
+        day.backfilled += len(tally.new)
     elif account.first_event < instant(behind):
+        added = [row.observation for row in tally.new]
         old = [each for each in added if each.time < behind and each.metric != CALENDAR]
         day.late += len([e for e in old if not (e.detail and (e.detail.end or 0) >= behind)])
 

@@ -1,6 +1,7 @@
 """Which version of an observation wins. The result never depends on the order of merging."""
 
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -40,9 +41,10 @@ class Tally:
     disagreements: int = 0
 
 
-def content(observation: Observation) -> object:
-    """What an edit changes. The spelling of the timestamp is not part of it."""
-    return observation.metric, observation.time, observation.value, observation.detail
+# What an edit changes. The spelling of the timestamp is not part of it.
+content = attrgetter("metric", "time", "value", "detail")
+# Two deletions count as the same, yet may lie in different places.
+_looks = attrgetter("metric", "time", "raw", "zone")
 
 
 def is_deleted(observation: Observation) -> bool:
@@ -54,11 +56,6 @@ def is_future(row: Row) -> bool:
     observation = row.observation
     received = row.received if observation.source_id is None else received_micros(row.delivery)
     return observation.time > received + FUTURE_AFTER
-
-
-def version(observation: Observation, delivery: bytes) -> tuple[int, bytes, int]:
-    updated = observation.updated_at
-    return received_micros(delivery) if updated is None else updated, delivery, observation.record
 
 
 def merge(
@@ -73,42 +70,45 @@ def merge(
             observation.time,
             observation.variant,
         )
-        if identity in rows:
-            rows[identity] = _contest(rows[identity], observation, delivery, change, tally)
-            continue
-        rows[identity] = row = Row(observation, delivery, received, change)
-        if observation.detail is not None and observation.detail.deleted:
+        row = Row(observation, delivery, received, change)
+        held = rows.setdefault(identity, row)
+        if held is not row:
+            rows[identity] = _contest(held, row, tally)
+        elif observation.detail is not None and observation.detail.deleted:
             tally.updated.append(row)
         else:
             tally.new.append(row)
     return tally
 
 
-def _looks(row: Row) -> object:
-    """Two deletions count as the same, yet may lie in different places."""
-    it = row.observation
-    return it.metric, it.time, it.raw, it.zone, row.received
+def version(observation: Observation, delivery: bytes) -> tuple[int, bytes, int]:
+    updated = observation.updated_at
+    return received_micros(delivery) if updated is None else updated, delivery, observation.record
 
 
-def _contest(held: Row, rival: Observation, delivery: bytes, change: int, tally: Tally) -> Row:
-    old = held.observation
-    received = min(held.received, received_micros(delivery))
-    same = content(old) == content(rival) or (is_deleted(old) and is_deleted(rival))
-    tally.contested |= held.delivery != delivery
-    tally.disagreements += not same or bool(old.zone and rival.zone and old.raw != rival.raw)
+def _contest(held: Row, rival: Row, tally: Tally) -> Row:
+    old, new, change = held.observation, rival.observation, rival.change
+    same = content(old) == content(new) or (is_deleted(old) and is_deleted(new))
+    if held.delivery != rival.delivery:
+        tally.contested = True
+    if not same or (old.zone and new.zone and old.raw != new.raw):
+        tally.disagreements += 1
     # Even a duplicate takes the row over: in A, B, A the second A must outrank a B that is
     # merged after it.
-    wins = version(rival, delivery) > version(old, held.delivery)
-    row = Row(rival, delivery, received, change) if wins else Row(old, held.delivery, received, 0)
+    wins = version(new, rival.delivery) > version(old, held.delivery)
+    earlier = rival.received < held.received
+    row = rival if wins else Row(old, held.delivery, rival.received, change)
+    if not earlier:
+        row.received = held.received
     if wins and not same:
         tally.updated.append(row)
-        tally.edits.append((old, rival))
+        tally.edits.append((old, new))
     else:
         tally.duplicate += 1
-        if not wins and received == held.received:
+        if not wins and not earlier:
             return held
-        looks_the_same = _looks(row) == _looks(held)
-        row.change = held.change if looks_the_same else change
+        if not earlier and _looks(new) == _looks(old):
+            row.change = held.change
     if held.stored:
         tally.superseded.append(held)
     return row

@@ -5,6 +5,7 @@ import os
 import re
 import time
 from datetime import datetime
+from functools import lru_cache
 
 from arrivals.shared.errors import WrongUse, quoted
 from arrivals.shared.timestamps import instant
@@ -44,6 +45,7 @@ def direct_delivery_id(subject: str, received: int, body: bytes) -> bytes:
     return delivery_id(received, digest.digest()[:8])
 
 
+@lru_cache(maxsize=256)
 def received_micros(delivery: bytes) -> int:
     return int.from_bytes(delivery[:8])
 

@@ -45,6 +45,8 @@ LATEST = micros(datetime(2100, 1, 1, tzinfo=UTC))
 _MONTHS = "january february march april may june july august september october november december"
 _OFFSET = r"(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?"
 _UNIX = re.compile(r"-?\d{9,19}(\.\d+)?", re.ASCII)
+_FRACTION = re.compile(r"\.(\d{1,6})\d*", re.ASCII)
+_WITHIN_HOUR = {f":{n // 60:02}:{n % 60:02}": n * SECOND for n in range(3600)}
 _WRITTEN = re.compile(
     rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
     (?: (?P<year>\d{{4}})(?P<mark>[-/.]?)(?P<month>\d\d|(?<!\d)\d(?!\d))
@@ -64,24 +66,36 @@ def common(raw: str, zone: str | None) -> tuple[int, int | None, str | None] | N
 
     None for anything else, and near a change of clocks. `parse` then has the last word.
     """
-    if not 19 <= len(raw) <= _LONGEST or raw[16] != ":":
+    within, ending = _WITHIN_HOUR.get(raw[13:19]), raw[19:]
+    if within is None or len(raw) > _LONGEST:
+        return None
+    if ending[:1] == "." and (fraction := _FRACTION.match(ending)):
+        within += int(fraction[1].ljust(6, "0"))
+        ending = ending[fraction.end() :]
+    hour = _hour(raw[:13], ending, zone)
+    return None if hour is None else (hour[0] + within, hour[1], hour[2])
+
+
+@lru_cache(maxsize=16384)
+def _hour(start: str, ending: str, zone: str | None) -> tuple[int, int | None, str | None] | None:
+    """Like `common`, for the beginning of an hour. Its records mostly come together."""
+    if start.endswith("24") or ending[:1] in (".", ",") or ending[:1].isdigit():
         return None
     try:
         # Apple puts a space before the offset.
-        moment = ciso8601.parse_datetime(raw[:19] + raw[20:] if raw[19:21] in (" +", " -") else raw)
+        moment = ciso8601.parse_datetime(
+            f"{start}:00:00{ending[1:] if ending[:2] in (' +', ' -') else ending}"
+        )
     except ValueError:
         return None
-    own = moment.tzinfo
-    if own is not None:
-        time = (moment - EPOCH) // _MICROSECOND
-        found = time, 0 if own is UTC else offset_seconds(moment), None
-        return found if EARLIEST <= time < LATEST else None
-    wall = (moment - _WALL_EPOCH) // _MICROSECOND
+    if moment.tzinfo is not None:
+        time = micros(moment)
+        return (time, offset_seconds(moment), None) if EARLIEST <= time <= LATEST - HOUR else None
+    wall = wall_micros(moment)
     offset = _steady_offset(zone, wall // HOUR) if zone else None
     return None if offset is None else (wall - offset, None, zone)
 
 
-@lru_cache(maxsize=4096)
 def _steady_offset(zone: str, hour: int) -> int | None:
     """The zone's offset, if it has only one throughout this hour of the wall clock."""
     found = find_zone(zone)

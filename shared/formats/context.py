@@ -1,20 +1,21 @@
 """What a parser is given, and the one place where a record becomes an observation."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import msgspec
+from xxhash import xxh3_64_intdigest
 
 from arrivals.schemas.log import Metric, Parsing, TimeRepair
 from arrivals.schemas.work import Detail, Observation
 from arrivals.shared import limits, timestamps
 from arrivals.shared.errors import Invalid, quoted
 from arrivals.shared.formats import fields
-from arrivals.shared.formats.clock import Clock, Placed, ambiguous
+from arrivals.shared.formats.clock import Clock, ambiguous
 from arrivals.shared.metrics import converter
 
 _NO_DETAIL = Detail()
+_encode = msgspec.msgpack.Encoder().encode
 
 
 @dataclass(slots=True)
@@ -55,7 +56,6 @@ class Context:
         record: int,
         metric: object = None,
         timestamp: object = None,
-        *,
         value: object = None,
         unit: object = None,
         lat: object = None,
@@ -87,8 +87,20 @@ class Context:
             )  # fmt: skip
 
         known = (type(metric) is str and self.metrics.get(metric)) or self._metric(metric)
-        (times, offset, placed_in), repair = self._start(timestamp, zone)
-        amount, detail = None, Detail(deleted=bool(deleted), bucket=bucket)
+        clock, repair = self.clock, None
+        if (
+            type(timestamp) is str
+            and clock.is_plain
+            and (found := timestamps.common(timestamp, zone or clock.zone))
+        ):
+            times: tuple[int, ...] = (found[0],)
+            offset, placed_in = found[1], zone or found[2]
+        else:
+            parsed = clock.parse(timestamp, "timestamp")
+            repair = clock.repair_for(parsed)
+            times, offset, placed_in = clock.place(parsed, "timestamp", zone, repair)
+        amount, detail = None, Detail()
+        detail.deleted, detail.bucket = deleted is True, bucket
         if not deleted and (value is not None or known.kind == "measurement"):
             amount = fields.number(value, "value")
             detail.unconverted = known.kind == "vendor"
@@ -99,7 +111,7 @@ class Context:
                 )
         if end is not None:
             detail.end = self._end(end, times, zone, repair)
-            times = tuple(time for time in times if time <= detail.end)
+            times = times if times[-1] <= detail.end else times[:1]
         if lat is not None or lon is not None or known.kind == "position":
             detail.lat = fields.coordinate(lat, "lat", 90)
             detail.lon = fields.coordinate(lon, "lon", 180)
@@ -132,15 +144,6 @@ class Context:
             message = f"{quoted(name)} is not in the catalogue; see arrivals metric add"
             raise Invalid("unknown_metric", "metric", message)
         return known
-
-    def _start(self, raw: object, zone: str | None) -> tuple[Placed, TimeRepair | None]:
-        clock = self.clock
-        if type(raw) is str and clock.is_plain:
-            if found := timestamps.common(raw, zone or clock.zone):
-                return ((found[0],), found[1], zone or found[2]), None
-        parsed = clock.parse(raw, "timestamp")
-        repair = clock.repair_for(parsed)
-        return clock.place(parsed, "timestamp", zone, repair), repair
 
     def _updated(self, raw: object, zone: str | None) -> int:
         try:
@@ -205,5 +208,4 @@ def _variant_of(detail: Detail) -> int:
 
 def _variant(distinction: object) -> int:
     """Part of a row's stored key, so the encoding and the hash may never change."""
-    digest = hashlib.blake2b(msgspec.msgpack.encode(distinction), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+    return xxh3_64_intdigest(_encode(distinction)) - 2**63

@@ -23,13 +23,17 @@ def number(value: object, field: str) -> float:
 
 
 def coordinate(value: object, field: str, bound: int) -> float:
-    degrees = number(value, field)
+    degrees = (
+        value + 0.0 if type(value) is float and -bound <= value <= bound else number(value, field)
+    )
     if abs(degrees) > bound:
         raise Invalid("invalid_value", field, f"must be between -{bound} and {bound}")
     return degrees
 
 
 def sequence(value: object, field: str) -> int:
+    if type(value) is int and 0 <= value < 2**63:
+        return value
     whole = isinstance(value, int) or (isinstance(value, float) and value.is_integer())
     if isinstance(value, bool) or not isinstance(value, int | float) or not whole:
         raise Invalid("invalid_value", field, f"must be a whole number, not {quoted(value)}")

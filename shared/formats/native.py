@@ -3,24 +3,18 @@
 import difflib
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import msgspec
+from msgspec.structs import astuple
 
 from arrivals.schemas.work import Observation
+from arrivals.shared import limits
 from arrivals.shared.errors import Invalid
 from arrivals.shared.formats import json_records
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Format, Item, Rejected
 from arrivals.shared.timestamps import common
-
-FIELDS = frozenset(
-    {
-        "metric", "timestamp", "value", "unit", "lat", "lon", "end", "timezone",
-        "source_record_id", "source_sequence", "updated_at", "deleted", "workout", "origin",
-        "attributes",
-    }
-)  # fmt: skip
 
 
 class _Sample(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -32,29 +26,59 @@ class _Sample(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     unit: str | None = None
 
 
-_SAMPLE = msgspec.json.Decoder(_Sample)
-_SAMPLES = msgspec.json.Decoder(list[_Sample])
+class _Record(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """Any record whose fields are spelled and typed as documented. Others are decoded loosely.
+
+    The order is that of `Context.observation`.
+    """
+
+    metric: str | None = None
+    timestamp: str | int | float | None = None
+    value: float | None = None
+    unit: str | None = None
+    lat: float | None = None
+    lon: float | None = None
+    end: str | None = None
+    timezone: str | None = None
+    source_record_id: str | None = None
+    source_sequence: int | None = None
+    updated_at: str | None = None
+    deleted: bool | None = None
+    workout: str | None = None
+    origin: str | None = None
+    attributes: dict[str, str | int | float | bool | None] | None = None
 
 
-def _records(body: Body) -> Iterable[_Sample | bytes]:
-    if isinstance(body, bytes):
-        try:
-            return _SAMPLES.decode(body) if body.startswith(b"[") else (_SAMPLE.decode(body),)
-        except ValueError:
-            pass
+FIELDS = frozenset(_Record.__struct_fields__)
+_SAMPLE, _RECORD, *_ARRAYS = (
+    msgspec.json.Decoder(cast(Any, kind)).decode
+    for kind in (_Sample, _Record, list[_Sample], list[_Record])
+)
+
+
+def _records(body: Body) -> Iterable[_Sample | _Record | bytes]:
+    if isinstance(body, bytes) and len(body) <= limits.RECORD_BYTES:
+        is_array = body.startswith(b"[")
+        for decode in _ARRAYS if is_array else (_SAMPLE, _RECORD):
+            try:
+                return decode(body) if is_array else (decode(body),)
+            except ValueError:
+                continue
     return _one_by_one(body)
 
 
-def _one_by_one(body: Body) -> Iterator[_Sample | bytes]:
-    failures = 0
+def _one_by_one(body: Body) -> Iterator[_Sample | _Record | bytes]:
+    # A failure costs more than a decode, so a decoder that keeps failing is given up.
+    decoders, failures = [_RECORD, _SAMPLE], 0
     for text in json_records.split(body):
-        try:
-            # A failure costs more than a decode, so stop trying on a body of richer records.
-            yield _SAMPLE.decode(text) if failures < 8 else text
-            failures = failures if failures >= 8 else 0
-        except ValueError:
-            failures += 1
-            yield text
+        record = text
+        if decoders and len(text) <= limits.RECORD_BYTES:
+            try:
+                record, failures = decoders[-1](text), 0
+            except ValueError:
+                if (failures := failures + 1) % 8 == 0:
+                    decoders.pop()
+        yield record
 
 
 def parse(body: Body, context: Context) -> Iterator[Item]:
@@ -80,9 +104,7 @@ def parse(body: Body, context: Context) -> Iterator[Item]:
             if isinstance(record, bytes):
                 yield context.observation(number, **_known(json_records.load(record)))
             else:
-                yield context.observation(
-                    number, record.metric, record.timestamp, value=record.value, unit=record.unit
-                )
+                yield context.observation(number, *astuple(record))
         except Exception as error:
             yield Rejected.because(number, error)
 

@@ -1,16 +1,21 @@
-"""Rows of `observation` in PostgreSQL's binary COPY format, in the table's column order.
+"""Rows in PostgreSQL's binary COPY format, in their table's column order.
 
 Encoding them here is about twice as fast as handing tuples to the driver.
 """
 
 from collections.abc import Iterable, Mapping
 from struct import Struct
+from typing import Any
 
+from arrivals.schemas.work import Detail
+from arrivals.shared.freshness import Series
 from arrivals.shared.merge import Row
 from arrivals.shared.names import received_micros
+from arrivals.shared.store.database import Connection
 
-HEADER = b"PGCOPY\n\xff\r\n\x00" + bytes(8)
-TRAILER = b"\xff\xff"
+SourcePlace = tuple[int, int, int, str]  # feed, series, event time and source id
+_HEADER = b"PGCOPY\n\xff\r\n\x00" + bytes(8)
+_TRAILER = b"\xff\xff"
 _COLUMNS = 24
 _YEAR_2000 = 946_684_800_000_000
 _NULL = b"\xff\xff\xff\xff"
@@ -18,17 +23,33 @@ _TRUE = b"\x00\x00\x00\x01\x01"
 _NO_DETAIL = _NULL * 11
 _PLAIN_TAIL = _NULL * 4 + _NO_DETAIL
 
-_plain = Struct(">hiqiqiqidiiiiiii16si").pack
+_full = Struct(">hiqiqiqidiiiiiii16si").pack
+_valueless = Struct(">hiqiqiqiiiiiiii16si").pack
 _key = Struct(">hiqiqiq").pack
-_place = Struct(">iiii").pack
+_place = Struct(">iiiiii16si").pack
+_source_place = Struct(">hiiiiiqi").pack
 _length = Struct(">i").pack
 _int4 = Struct(">ii").pack
 _int8 = Struct(">iq").pack
 _float8 = Struct(">id").pack
 
 
-def encode(rows: Iterable[Row], series_ids: Mapping[str, int], out: list[bytes]) -> None:
-    """Append the rows that are not stored yet."""
+async def copy(connection: Connection, table: str, pieces: list[bytes]) -> None:
+    data: Any = memoryview(b"".join([_HEADER, *pieces, _TRAILER]))
+    await connection.copy_to_table(table, source=data, format="binary")
+
+
+def places(rows: Iterable[SourcePlace]) -> list[bytes]:
+    """Rows of `source_record`."""
+    return [
+        _source_place(4, 4, feed, 4, series, 8, time - _YEAR_2000, len(text := name.encode()))
+        + text
+        for feed, series, time, name in rows
+    ]
+
+
+def encode(rows: Iterable[Row], series: Mapping[str, Series], out: list[bytes]) -> None:
+    """Append the rows of `observation` that are not stored yet."""
     delivery, received = b"", 0
     for row in rows:
         if row.stored:
@@ -36,19 +57,22 @@ def encode(rows: Iterable[Row], series_ids: Mapping[str, int], out: list[bytes])
         each = row.observation
         if row.delivery is not delivery:
             delivery, received = row.delivery, received_micros(row.delivery)
-        raw = each.raw.encode()
-        if each.value is None or each.offset is None:
-            head = b"".join((
-                _key(_COLUMNS, 8, each.time - _YEAR_2000, 8, each.variant, 8, row.change),
-                _float(each.value),
-                _place(4, series_ids[each.metric], 4, each.record),
-                _NULL if each.offset is None else _int4(4, each.offset),
-                _length(16), delivery, _length(len(raw)),
-            ))  # fmt: skip
+        time, raw, series_id = each.time - _YEAR_2000, each.raw.encode(), series[each.metric].id
+        if each.offset is None:
+            head = (
+                _key(_COLUMNS, 8, time, 8, each.variant, 8, row.change)
+                + (_NULL if each.value is None else _float8(8, each.value))
+                + _place(4, series_id, 4, each.record, -1, 16, delivery, len(raw))
+            )
+        elif each.value is None:
+            head = _valueless(
+                _COLUMNS, 8, time, 8, each.variant, 8, row.change, -1,
+                4, series_id, 4, each.record, 4, each.offset, 16, delivery, len(raw),
+            )  # fmt: skip
         else:
-            head = _plain(
-                _COLUMNS, 8, each.time - _YEAR_2000, 8, each.variant, 8, row.change, 8, each.value,
-                4, series_ids[each.metric], 4, each.record, 4, each.offset, 16, delivery, len(raw),
+            head = _full(
+                _COLUMNS, 8, time, 8, each.variant, 8, row.change, 8, each.value,
+                4, series_id, 4, each.record, 4, each.offset, 16, delivery, len(raw),
             )  # fmt: skip
         if (
             each.detail is None
@@ -59,37 +83,33 @@ def encode(rows: Iterable[Row], series_ids: Mapping[str, int], out: list[bytes])
         ):
             out.append(head + raw + _PLAIN_TAIL)
             continue
-        first_received = _NULL if row.received == received else _time(row.received)
-        out += head, raw, _text(each.zone), _text(each.source_id), first_received
-        out.append(_time(each.updated_at))
-        if (detail := each.detail) is None:
-            out.append(_NO_DETAIL)
-            continue
-        out += (
-            _time(detail.end),
-            _float(detail.lat),
-            _float(detail.lon),
-            _NULL if detail.sequence is None else _int8(8, detail.sequence),
-            _text(detail.workout),
-            _text(detail.origin),
-            _text(detail.attributes),
-            _TRUE if detail.deleted else _NULL,
-            _NULL if detail.bucket is None else _int4(4, detail.bucket),
-            _text(detail.sent_unit),
-            _TRUE if detail.unconverted else _NULL,
-        )
+        out.append(b"".join((
+            head,
+            raw,
+            _NULL if each.zone is None else _text(each.zone),
+            _NULL if each.source_id is None else _text(each.source_id),
+            _NULL if row.received == received else _int8(8, row.received - _YEAR_2000),
+            _NULL if each.updated_at is None else _int8(8, each.updated_at - _YEAR_2000),
+            _NO_DETAIL if each.detail is None else _detail(each.detail),
+        )))  # fmt: skip
 
 
-def _time(time: int | None) -> bytes:
-    return _NULL if time is None else _int8(8, time - _YEAR_2000)
+def _detail(it: Detail) -> bytes:
+    return b"".join((
+        _NULL if it.end is None else _int8(8, it.end - _YEAR_2000),
+        _NULL if it.lat is None else _float8(8, it.lat),
+        _NULL if it.lon is None else _float8(8, it.lon),
+        _NULL if it.sequence is None else _int8(8, it.sequence),
+        _NULL if it.workout is None else _text(it.workout),
+        _NULL if it.origin is None else _text(it.origin),
+        _NULL if it.attributes is None else _text(it.attributes),
+        _TRUE if it.deleted else _NULL,
+        _NULL if it.bucket is None else _int4(4, it.bucket),
+        _NULL if it.sent_unit is None else _text(it.sent_unit),
+        _TRUE if it.unconverted else _NULL,
+    ))  # fmt: skip
 
 
-def _float(value: float | None) -> bytes:
-    return _NULL if value is None else _float8(8, value)
-
-
-def _text(value: str | None) -> bytes:
-    if value is None:
-        return _NULL
+def _text(value: str) -> bytes:
     encoded = value.encode()
     return _length(len(encoded)) + encoded

@@ -65,7 +65,7 @@ WHERE series_id = ANY($1) AND event_time BETWEEN $2 AND $3
     AND first_received_at IN (SELECT receipt(id) FROM rewritten)
 """
 _REPLACE = f"""
-WITH gone AS ({rows.REMOVE} RETURNING {_SEEN}, o.deleted, o.change)
+WITH gone AS ({{delete}} RETURNING {_SEEN}, o.deleted, o.change)
 INSERT INTO before
 SELECT series_id, record, event_time, variant, value, delivery, detail FROM gone
 WHERE deleted IS NULL AND change <> {{change}}
@@ -190,7 +190,7 @@ async def plan_by_key(connection: Connection, by_key: bool) -> None:
 
 async def write(connection: Connection, plan: rows.Plan, change: int) -> None:
     """Like any write, but remembers the rows that it replaces."""
-    await rows.write(connection, plan, _REPLACE.format(change=int(change)))
+    await rows.write(connection, plan, lambda sql: _REPLACE.format(delete=sql, change=int(change)))
 
 
 async def differences(

@@ -11,6 +11,7 @@ import uvloop
 from arrivals.schemas.ingest_pb2 import Batch
 from arrivals.schemas.work import Observation
 from arrivals.shared.broker import connection, streams, subjects
+from arrivals.shared.freshness import Series
 from arrivals.shared.merge import Row
 from arrivals.shared.names import delivery_id
 from arrivals.shared.store import copy_format, database, rows
@@ -121,7 +122,7 @@ def copy_alone(workload, bodies):
             for at in times
         ]
         plans.append(rows.Plan())
-        copy_format.encode(some, {"m": 1}, plans[-1].copy)
+        copy_format.encode(some, {"m": Series(1, 1, "m")}, plans[-1].copy)
 
     async def timed(site):
         async with database.connect(site.instance.database_url) as opened:

@@ -171,3 +171,28 @@ def test_a_record_deleted_twice_and_sent_again_has_one_row(site, feed):
     assert feed.values() == [7]
     held = "SELECT FROM observation_detail WHERE feed = $1"
     assert len(site.sql(held, feed.feed)) == 1
+
+
+@pytest.mark.parametrize("with_ids", [False, True])
+def test_long_batches_that_overlap_touch_only_their_own_rows(feed, with_ids):
+    expected = {}
+    everything = samples(600)
+    for value, (numbers, new) in enumerate([
+        (range(300), 300), (range(300), 0), (range(200, 500), 200), (range(0, 600, 3), 33),
+        ([n for n in range(400) if n != 250], 0),
+    ]):  # fmt: skip
+        named = {n: {"source_record_id": str(n)} if with_ids else {} for n in numbers}
+        feed.send([everything[n] | {"value": value // 2} | named[n] for n in numbers])
+        expected |= dict.fromkeys(numbers, value // 2)
+        assert feed.values() == [expected[n] for n in sorted(expected)]
+        assert feed.deliveries()[-1]["new"] == new
+    feed.do("undo", "--delivery", feed.deliveries()[-1]["id"])
+    assert feed.values()[:400] == [int(n >= 200 or n % 3 == 0) for n in range(400)]
+
+
+@pytest.mark.parametrize("year", [1900, 1969, 2038, 2099])
+def test_a_repeat_is_found_to_the_microsecond(feed, year):
+    records = [sample(f"{year}-12-30T23:59:59.{n:06}Z") for n in range(999_880, 1_000_000)]
+    for _ in range(2):
+        feed.send(records)
+    assert counts(feed.deliveries()[-1]) == [0, 0, 120, 0, 0]

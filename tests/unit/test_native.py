@@ -77,6 +77,17 @@ def test_a_bad_record_fails_alone(layout, bad, reason, field):
     assert (values(part), reasons(part)) == ([0, 1], [(1, reason, field)])
 
 
+@given(st.sets(st.sampled_from(sorted(FIELDS - {"metric", "timestamp"}))), st.booleans())
+def test_a_record_reads_the_same_with_or_without_the_typed_decoder(names, deleted):
+    given = {
+        "value": 2, "unit": "Hz", "lat": 3, "lon": 4.5, "end": "2025-06-01T13:00:00Z",
+        "timezone": "Asia/Tokyo", "source_record_id": "a", "source_sequence": 6, "deleted": deleted,
+        "updated_at": "2025-06-02T00:00:00Z", "workout": "b", "origin": "c", "attributes": {"d": 1},
+    }  # fmt: skip
+    record = {"metric": "heart_rate", "timestamp": T} | {name: given[name] for name in names}
+    assert read([record]) == read(record) == read([record | {"xyz": 1}])
+
+
 def test_cut_off_input_keeps_the_whole_records():
     first, second, third = map(json.dumps, samples(3))
     part = read(f"{first}\n{second[:20]}\n{third}")

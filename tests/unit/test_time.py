@@ -2,10 +2,10 @@ from datetime import UTC, datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arrivals.shared.timestamps import micros
+from arrivals.shared.timestamps import common, micros, parse
 from tests.harness import sample
 from tests.unit.parsing import read, reasons, times, values
 
@@ -59,6 +59,21 @@ def test_any_offset_time_is_read_exactly_by_either_path(wall, minutes, gap, plai
     moment = wall.replace(tzinfo=timezone(timedelta(minutes=minutes)))
     [each] = read(sample(moment.isoformat(gap), **({} if plain else {"origin": "x"}))).observations
     assert (each.time, each.offset) == (micros(moment), minutes * 60)
+
+
+@given(
+    moments,
+    st.sampled_from(["%H:%M:%S", "24:00:00", "24:%M:%S", "%H:60:%S", "%H:%M:60"]),
+    st.from_regex(
+        r"([.,][0-9]{0,10}){0,2}[0-9]?(Z|z| ?[-+](0[0-9]|2[345])(:?(00|45|60))?)?", fullmatch=True
+    ),
+)
+@settings(max_examples=500)
+def test_the_quick_reading_never_disagrees_with_the_full_one(wall, clock, ending):
+    raw = wall.strftime(f"%Y-%m-%dT{clock}") + ending
+    if found := common(raw, "UTC"):
+        parsed = parse(raw, "timestamp")
+        assert found[0] == micros(parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC))
 
 
 @given(moments, st.sampled_from(["Europe/Berlin", "America/St_Johns", "Australia/Lord_Howe"]))

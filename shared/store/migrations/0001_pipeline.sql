@@ -1,7 +1,8 @@
 -- The tables live in the private schema `arrivals`. Only the views in `public` are promised.
 
+-- A double is much quicker than a numeric, and exact to the microsecond from 1834 to 2106.
 CREATE FUNCTION micros(timestamptz) RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
-RETURN (extract(epoch FROM $1) * 1000000)::bigint;
+RETURN (date_part('epoch', $1) * 1000000)::bigint;
 
 CREATE FUNCTION instant(bigint) RETURNS timestamptz LANGUAGE sql STABLE PARALLEL SAFE
 RETURN timestamptz 'epoch' + $1 * interval '1 microsecond';

@@ -1,0 +1,99 @@
+"""Reading the stored rows that incoming observations may meet."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from asyncpg import Record
+
+from arrivals.schemas.work import Detail, Observation
+from arrivals.shared.freshness import FeedState
+from arrivals.shared.merge import Identity, Row
+from arrivals.shared.names import received_micros
+from arrivals.shared.store.database import Connection
+
+_SELECT = """
+SELECT o.series_id, o.delivery, micros(o.first_received_at), o.change, micros(o.event_time), o.raw,
+    o.utc_offset, o.value, o.record, o.variant, o.zone, o.source_id, micros(o.updated_at),
+    CASE WHEN num_nonnulls(o.end_time, o.lat, o.lon, o.sequence, o.workout, o.origin, o.attributes,
+        o.deleted, o.bucket, o.sent_unit, o.unconverted) > 0
+    THEN (micros(o.end_time), o.lat, o.lon, o.sequence, o.workout, o.origin, o.attributes,
+        o.deleted IS TRUE, o.bucket, o.sent_unit, o.unconverted IS TRUE) END
+"""
+_BY_KEY = f"""{_SELECT}
+FROM unnest($1::int[], $2::bigint[], $3::bigint[]) AS k(series_id, time, variant)
+JOIN observation o
+    ON o.series_id = k.series_id AND o.event_time = instant(k.time) AND o.variant = k.variant
+"""
+_BETWEEN = (
+    "FROM observation o WHERE series_id = $1 AND event_time BETWEEN instant($2) AND instant($3)"
+)
+_COUNT_BETWEEN = f"SELECT count(*) FROM (SELECT {_BETWEEN} LIMIT $4) some_rows"
+_PLACES = """
+SELECT feed_id, source_id, series_id, micros(event_time)
+FROM unnest($1::int[], $2::text[]) AS k(feed_id, source_id)
+JOIN source_record USING (feed_id, source_id)
+"""
+# From this many keys on, asking what their whole range holds is worth a round trip.
+_WORTH_A_PROBE = 100
+
+
+@dataclass(slots=True)
+class Found:
+    """`rows` go by feed, and `places` give the series and time of a feed's known source ids.
+
+    `stretches` has, for some series, a range of time and every row in it.
+    """
+
+    rows: dict[int, dict[Identity, Row]] = field(default_factory=lambda: defaultdict(dict))
+    places: dict[tuple[int, str], tuple[int, int]] = field(default_factory=dict)
+    stretches: dict[int, tuple[int, int, list[Row]]] = field(default_factory=dict)
+
+
+async def find(
+    connection: Connection, incoming: Iterable[tuple[FeedState, list[Observation]]]
+) -> Found:
+    """New data is mostly past its series' ceiling, and then there is nothing to look up."""
+    keys: dict[int, set[tuple[int, int]]] = defaultdict(set)
+    variants: dict[tuple[int, str], int] = {}
+    found, feeds = Found(), {}
+    for feed, observations in incoming:
+        series = feed.series
+        for each in observations:
+            if each.source_id:
+                variants[feed.id, each.source_id] = each.variant
+            elif each.time <= series[each.metric].ceiling:
+                keys[series[each.metric].id].add((each.time, each.variant))
+        feeds[feed.id] = feed
+    if variants:
+        places = await connection.fetch(_PLACES, *zip(*variants, strict=True))
+        for feed_id, source_id, series_id, time in places:
+            found.places[feed_id, source_id] = series_id, time
+            keys[series_id].add((time, variants[feed_id, source_id]))
+    if not keys:
+        return found
+    by_id = {one.id: one for feed in feeds.values() for one in feed.series.values()}
+
+    def take(record: Record) -> Row:
+        series_id, delivery, first_received, change, *fields, detail = record
+        one = by_id[series_id]
+        it = Observation(one.metric, *fields, detail and Detail(*detail))  # type: ignore[call-arg]
+        row = Row(it, delivery, first_received or received_micros(delivery), change, True)
+        found.rows[one.feed_id][it.source_id or (it.metric, it.time, it.variant)] = row
+        return row
+
+    wanted = []
+    for series_id, its_keys in keys.items():
+        ordered = sorted(its_keys)
+        span, most = (ordered[0][0], ordered[-1][0]), len(ordered) * 5 // 4
+        if len(ordered) >= _WORTH_A_PROBE:
+            count = await connection.fetchval(_COUNT_BETWEEN, series_id, *span, most)
+            if count < most:
+                records = count and await connection.fetch(_SELECT + _BETWEEN, series_id, *span)
+                found.stretches[series_id] = *span, list(map(take, records or ()))
+                continue
+        wanted += [(series_id, *key) for key in ordered]
+    if wanted:
+        for record in await connection.fetch(_BY_KEY, *zip(*wanted, strict=True)):
+            take(record)
+    return found
