@@ -9,8 +9,11 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePosixPath
 from typing import IO
+
+import webencodings
 
 from arrivals.shared import limits
 from arrivals.shared.errors import Invalid
@@ -28,6 +31,17 @@ def mapped(file: IO[bytes]) -> Body:
     return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else b""
 
 
+def in_utf8(body: Body) -> Body:
+    """The body, copied only if its byte order mark names another encoding."""
+    blocks = iter(partial(Stream(body).read, 4 * limits.KB), b"")
+    texts, encoding = webencodings.iter_decode(blocks, webencodings.UTF8)
+    if encoding.name == "utf-8":
+        return body
+    with tempfile.TemporaryFile() as copy:
+        copy.writelines(map(str.encode, texts))
+        return mapped(copy)
+
+
 def is_packed(body: Body) -> bool:
     return body[:2] == GZIP or body[:4] in _ZIP
 
@@ -42,7 +56,7 @@ class Unpacker:
     def files(self, body: Body, name: str = "", level: int = 0) -> Iterator[tuple[str, Body]]:
         """Each plain file in order of name, or the body itself if it is not packed."""
         if not is_packed(body):
-            yield name, body
+            yield name, in_utf8(body)
             return
         if level == _MOST_LEVELS:
             raise Invalid("too_deep", None, f"archives are nested more than {_MOST_LEVELS} deep")

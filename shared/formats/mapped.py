@@ -12,6 +12,7 @@ import msgspec
 
 from arrivals.shared.errors import Invalid, quoted
 from arrivals.shared.formats import fields, json_records, tables
+from arrivals.shared.formats.containers import in_utf8
 from arrivals.shared.formats.context import Context, folded
 from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Rejected
 from arrivals.shared.formats.mapping import (
@@ -48,6 +49,7 @@ class _Source:
 
 
 def _source(body: Body, mapping: Mapping, context: Context) -> _Source:
+    body = in_utf8(body)
     if json_records.looks_like_json(body):
         empty = json_records.is_empty_batch(body)
         raw = iter(()) if empty else _json_records(body, mapping)
@@ -207,7 +209,9 @@ class _Reader:
 
 
 def _renamed(error: Invalid, paths: dict[str, Path]) -> Invalid:
-    """Name the field as the upstream does."""
+    """Name the field as the upstream does, and the usual cure for unreadable text."""
+    if error.reason == "invalid_text":
+        error.message += "; save the file as UTF-8"
     if error.field in paths:
         error.field = " or ".join(choices(paths[error.field]))
     return error

@@ -34,8 +34,6 @@ csv.field_size_limit(limits.RECORD_BYTES)
 
 def text_lines(body: Body) -> io.TextIOWrapper:
     """Bytes that are not UTF-8 become surrogates, which fail only a field that is used."""
-    if body[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        raise Invalid("invalid_text", None, "the text is UTF-16; save it as UTF-8")
     stream = io.BufferedReader(Stream(body), 64 * limits.KB)
     return io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="")
 
