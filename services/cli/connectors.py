@@ -113,19 +113,26 @@ async def probe(invocation: Invocation, name: str) -> int:
     return await _report_probe(invocation, await _link(invocation, name))
 
 
-async def _await_redirect(link: Link, redirect_uri: str) -> httpx.QueryParams:
+async def _await_redirect(link: Link, redirect_uri: str, prompt: str) -> httpx.QueryParams:
     address, came = urlsplit(redirect_uri), asyncio.Queue[httpx.QueryParams]()
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        target = (await reader.readuntil(b"\r\n\r\n")).split(b" ")[1].decode(errors="replace")
+        try:
+            target = (await reader.readuntil(b"\r\n\r\n")).split(b" ")[1].decode(errors="replace")
+        except (EOFError, OSError, IndexError):  # browsers open connections that they never use
+            return writer.close()
         returned = httpx.QueryParams(target.partition("?")[2])
         if link.expects(returned):
             came.put_nowait(returned)
         status = b"200 OK" if link.expects(returned) else b"400 Bad Request"
         writer.write(b"HTTP/1.1 %s\r\nConnection: close\r\n\r\nReturn to the terminal.\n" % status)
-        writer.close()
+        return writer.close()
 
-    server = await asyncio.start_server(answer, "127.0.0.1", address.port or 80)
+    try:
+        server = await asyncio.start_server(answer, "127.0.0.1", address.port or 80)
+    except OSError as error:
+        raise WrongUse(f"cannot listen at {redirect_uri}; use --no-wait") from error
+    tell(prompt)
     try:
         return await asyncio.wait_for(came.get(), 600)
     except TimeoutError:
@@ -155,8 +162,7 @@ async def authorize(
         if no_wait or not back.startswith(("http://127.0.0.1", "http://localhost")):
             invocation.report({"url": url}, f"Open {url}\n{then}")
             return 0
-        tell(f"Open {url}\n{then}")
-        returned = await _await_redirect(link, back)
+        returned = await _await_redirect(link, back, f"Open {url}\n{then}")
     await link.finish_authorization(returned)
     return await _report_probe(invocation, link)
 

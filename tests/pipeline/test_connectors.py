@@ -1,15 +1,17 @@
 import gzip
 import json
+import os
+import re
 import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
 
 import pytest
 
-from arrivals.services.cli.local.instance import free_port, is_free
+from arrivals.services.cli.local.instance import free_port
 from tests.exports import calendar, event
 from tests.harness import Parts, sample, samples, stamp, until
 from tests.providers import Provider
@@ -60,6 +62,8 @@ from arrivals.shared.connectors.health import probe
 async def main():
     invocation = Invocation(True)
     links = [await _link(invocation, sys.argv[1]) for _ in range(5)]
+    print("loaded", flush=True)
+    sys.stdin.read()
     print(*[each.state for each in await asyncio.gather(*map(probe, links))])
 
 asyncio.run(main())
@@ -69,24 +73,20 @@ asyncio.run(main())
 def test_twenty_workers_meet_an_expired_token_and_refresh_it_once(site, provider, connect):
     feed = connect(provider.config())
     provider.expire()
-    together, answer = threading.Barrier(20), provider.answer
-
-    def all_refused_first(request):
-        if provider.refreshes == 0 and request.path == "/data":
-            together.wait(60)
-        return answer(request)
-
-    with serving(all_refused_first) as provider.url:
-        connect(provider.config().replace(provider.access, provider.issued[0]))
-        command = [sys.executable, "-c", FIVE_WORKERS, feed.feed]
-        workers = [
-            subprocess.Popen(command, env=site.environment, stdout=subprocess.PIPE)
-            for _ in range(4)
-        ]
-        assert b"".join(each.communicate()[0] for each in workers).split() == [b"ok"] * 20
-        assert provider.refreshes == 1
-        provider.expire()
-        assert (state(feed), provider.refreshes) == ("ok", 2)
+    command = [sys.executable, "-P", "-c", FIVE_WORKERS, feed.feed]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    workers = [
+        subprocess.Popen(command, env=os.environ | site.environment, **pipes) for _ in range(4)
+    ]
+    assert [each.stdout.readline() for each in workers] == [b"loaded\n"] * 4
+    for each in workers:
+        each.stdin.close()
+    assert b"".join(each.stdout.read() for each in workers).split() == [b"ok"] * 20
+    assert [each.wait() for each in workers] == [0] * 4
+    sent = [each.headers["Authorization"] for each in provider.requests]
+    assert (sent.count(f"Bearer {provider.issued[0]}"), provider.refreshes) == (20, 1)
+    provider.expire()
+    assert (state(feed), provider.refreshes) == ("ok", 2)
 
 
 GOOGLE_RATE = {"error": {"errors": [{"domain": "usageLimits", "reason": "userRateLimitExceeded"}]}}
@@ -168,8 +168,7 @@ def test_authorizing_by_code_with_pkce_and_state(site, provider, connect):
     site.run("connector", "authorize", feed.feed, "--redirected", back, status=2)
 
     waiting = site.spawn("connector", "authorize", feed.feed)
-    url = until(lambda: [w for w in site.output.read_text().split() if str(port) in w])[0]
-    until(lambda: not is_free("127.0.0.1", port))
+    url = until(lambda: re.search(r"Open (\S+)\n", site.output.read_text()))[1]
     site.http.get(url, follow_redirects=True)
     assert waiting.wait(60) == 0
 
@@ -225,10 +224,9 @@ def test_credentials_stay_with_their_origin_and_out_of_everything_stored(
     assert (state(feed), old_key in site.instance.keys) == ("ok", False)
     site.run("backup", tmp_path / "dump")
     places = [gzip.decompress(each.read_bytes()) for each in (tmp_path / "dump").glob("*.gz")]
-    places += [
-        each.read_bytes()
-        for each in (site.output, *site.home.glob("logs/*"), *site.home.glob("nats/**/*.blk"))
-    ]
+    for each in (site.output, *site.home.glob("logs/*"), *site.home.glob("nats/**/*.blk")):
+        with suppress(FileNotFoundError):  # a work queue deletes the blocks it is done with
+            places.append(each.read_bytes())
     assert any(b"[redacted]" in each for each in places)
     for secret in (*provider.issued, "static-secret", "client-secret"):
         assert not any(secret.encode() in each for each in places)
@@ -240,9 +238,8 @@ def test_retry_after_is_waited_out_and_the_budget_is_shared(site, provider, conn
     provider.data = lambda request: times.append(time.monotonic()) or next(answers, (200, [], {"Sunset": "Sat, 01 Jan 2028 00:00:00 GMT"}))  # fmt: skip
     for feed in feeds * 2:
         feed.do("connector run")
-    gaps = [b - a for a, b in pairwise(times)]
-    assert gaps[0] > 0.9
-    assert sum(gaps[1:]) > 0.5
+    assert times[1] - times[0] > 0.95
+    assert times[4] - times[0] > 0.95 + 3 * 0.2
     assert causes(feeds[0]) == ["retiring"]
 
 
@@ -329,6 +326,7 @@ def test_the_service_finalises_an_orphaned_run_and_leaves_the_manual_queue_alone
     first = parts.start("connectors")
     until(lambda: provider.requests)
     first.kill()
+    first.wait()
     parts.sql("UPDATE lease SET expires_at = now() - $1::interval", timedelta(seconds=1))
     release.set()
     parts.start("connectors")
