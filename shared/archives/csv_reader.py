@@ -8,7 +8,7 @@ from typing import Any
 from arrivals.shared.archives import cells, columns
 from arrivals.shared.archives.summary import Summary
 from arrivals.shared.errors import Invalid
-from arrivals.shared.formats import Body, tables
+from arrivals.shared.formats import Body, json_records, tables
 from arrivals.shared.formats.tables import Table
 
 _BLOCK_CHARACTERS = 256 * 1024
@@ -40,13 +40,14 @@ def _find_table(body: Body, wanted: str | None) -> Table:
     for test in tests:
         if table := tables.sniff(body, lambda names, test=test: names_only(names) and test(names)):  # type: ignore[misc]
             return table
+    json_records.refuse_wrapped(body)
     raise Invalid("unknown_format", None, "is not CSV with a header, JSON, JSON Lines or SQLite")
 
 
 def _blocks(body: Body, table: Table, summary: Summary, time: int) -> Iterator[Columns]:
     """Blocks with no quotes and no odd rows are split directly, which is five times quicker."""
     text, width, separator = tables.text_lines(body), len(table.header), table.separator
-    for line in islice(text, table.lines_above + 1):
+    for line in islice(text, table.lines_before_rows):
         _note_generated(summary, line)
     while block := text.read(_BLOCK_CHARACTERS) + text.readline():
         if '"' in block:

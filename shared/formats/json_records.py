@@ -29,6 +29,7 @@ _SCALAR = re.compile(_STRING + rb"|[^,\]}\n]*+")
 _LINE = re.compile(rb"[^\n]*+")
 _GAP = re.compile(rb"(?:[\s,]++|\xef\xbb\xbf)*+")
 _JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[^\sa-zA-Z]|null\s*$)")
+_WRAPPED = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:```|//|/\*|#)[^{]{0,2000}\{\s*\"")
 _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
 _ANY = msgspec.json.Decoder()
 _EMPTY = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:(null)|(\{\s*\})|(\[\s*\]))\s*")
@@ -37,6 +38,12 @@ _EMPTY = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:(null)|(\{\s*\})|(\[\s*\]))\s*")
 def looks_like_json(body: Body) -> bool:
     """As opposed to CSV, even with a title in brackets."""
     return _JSON.match(body) is not None
+
+
+def refuse_wrapped(body: Body) -> None:
+    if _WRAPPED.match(body):
+        message = "starts with a comment or a code fence, which JSON does not allow; remove it"
+        raise Invalid("unknown_format", None, message)
 
 
 def is_empty_batch(body: Body) -> bool:

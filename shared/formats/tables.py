@@ -11,6 +11,7 @@ from arrivals.shared import limits
 from arrivals.shared.errors import Invalid, quoted
 from arrivals.shared.formats.context import folded
 from arrivals.shared.formats.interface import Body, Stream
+from arrivals.shared.metrics import CATALOGUE, converter
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_BYTES = 256 * limits.KB
@@ -28,6 +29,10 @@ _WITH_MARK = {
     for mark, other in (".,", ",.")
 }
 _TOTAL = re.compile(r"\s*(?:(?:grand )?totals?|sum|average):?\s*", re.I)
+_REMARK = re.compile(r"\s*(?:#|```)")
+_NUMERIC = re.compile(r"\s*[-+.]?\d")
+_OTHER_UNITS = re.compile(r"utc|deg(?:rees?)?|°|mg/dl|y{4}.*|dd.*|hh:mm.*", re.I)
+_FULL_WIDTH = {0xFF00 + n: 0x20 + n for n in range(1, 0x5F)} | {0x2212: ord("-")}
 _DATE = re.compile(r"\s*(\d\d?)[-/](\d\d?)[-/]\d{4}")
 csv.field_size_limit(limits.RECORD_BYTES)
 
@@ -69,22 +74,32 @@ def split(lines: Iterator[str], separator: str) -> Iterator[list[str] | str]:
 
 @dataclass(slots=True)
 class Table:
-    """`decimal` and `day_first` are what the first rows prove, or None when they prove nothing."""
+    """`decimal` and `day_first` are what the first rows prove, or None when they prove nothing.
+
+    `units` come from a row under the header, and go by heading.
+    """
 
     separator: str
     header: list[str]
     lines_above: int
     decimal: str | None = None
     day_first: bool | None = None
+    units: dict[str, str] | None = None
+
+    @property
+    def lines_before_rows(self) -> int:
+        return self.lines_above + (1 if self.units is None else 2)
 
     @property
     def names(self) -> list[str]:
         return [folded(name) for name in self.header]
 
     def rows(self, body: Body) -> Iterator[list[str] | str]:
-        """The rows below the header, without blanks, repeated headers or totals."""
-        for row in split(islice(text_lines(body), self.lines_above + 1, None), self.separator):
-            if row != self.header and any(map(str.strip, row)) and not _TOTAL.fullmatch(row[0]):
+        """The rows below the header, without blanks, repeated headers, totals or remarks."""
+        for row in split(islice(text_lines(body), self.lines_before_rows, None), self.separator):
+            if row == self.header or not any(map(str.strip, row)) or _TOTAL.fullmatch(row[0]):
+                continue
+            if not _REMARK.match(row[0]) or any(map(str.strip, row[1:])):
                 yield row
 
     def record(self, names: list[str], row: list[str] | str) -> dict[str, str | None]:
@@ -102,6 +117,28 @@ class Table:
         return record
 
 
+def _is_unit(text: str) -> bool:
+    owns = {each.unit for each in CATALOGUE.values() if each.unit}
+    return bool(_OTHER_UNITS.fullmatch(text)) or any(converter("", text, own) for own in owns)
+
+
+def _units(table: Table, lines: list[str]) -> dict[str, str] | None:
+    """A row of units has no number, and only dashes or else some unit above a number."""
+    rows = islice(split(iter(lines), table.separator), 20)
+    first = next(rows, "")
+    if isinstance(first, str) or any(map(_NUMERIC.match, first)):
+        return None
+    units = {
+        heading: unit
+        for heading, cell in zip(table.header, first, strict=False)
+        if (unit := re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell.strip())).lower() not in MISSING
+    }
+    below = (pair for row in rows for pair in zip(table.header, row, strict=False))
+    numeric = {heading for heading, cell in below if _NUMERIC.match(cell)}
+    fits = not units or any(_is_unit(units[each]) for each in numeric & units.keys())
+    return units if fits else None
+
+
 def sniff(body: Body, is_header: Callable[[list[str]], bool]) -> Table | None:
     """Find the first line that `is_header` accepts, given its folded cells."""
     lines = list(text_lines(body[:_SAMPLE_BYTES]))
@@ -114,6 +151,7 @@ def sniff(body: Body, is_header: Callable[[list[str]], bool]) -> Table | None:
         ]
         if tables:
             table = max(tables, key=lambda each: len(each.header))
+            table.units = _units(table, lines[number + 1 :])
             rows = [row for row in table.rows(body[:_SAMPLE_BYTES]) if isinstance(row, list)]
             whole = rows if len(body) <= _SAMPLE_BYTES else rows[:-1]
             _learn_habits(table, {cell.strip() for row in whole for cell in row})
@@ -139,7 +177,7 @@ def number(text: object, field: str, decimal: str | None = None) -> object:
     """A number written as text. With `decimal` "?", even a point may be a thousands mark."""
     if not isinstance(text, str):
         return text
-    text = text.strip().replace("\u2212", "-")
+    text = text.strip() if text.isascii() else text.strip().translate(_FULL_WIDTH)
     if decimal in (None, ".") and _PLAIN.fullmatch(text):
         return float(text)
     if decimal not in _WITH_MARK and _EITHER.fullmatch(text):

@@ -11,7 +11,7 @@ from arrivals.shared.errors import Invalid
 from arrivals.shared.formats import tables, vendors
 from arrivals.shared.formats.context import Context, folded
 from arrivals.shared.formats.interface import Body, Item, Record
-from arrivals.shared.formats.mapping import UNKNOWN_UNIT, Mapping, OneMetric, Paths
+from arrivals.shared.formats.mapping import UNKNOWN_UNIT, Fixed, Mapping, OneMetric, Paths, Time
 from arrivals.shared.formats.tables import Table
 from arrivals.shared.metrics import converter
 
@@ -62,6 +62,9 @@ _OF_A_FIX = {
     "course": ("bearing", "course", "heading"),
     "battery": ("battery",),
 }
+_UNITS_OF_A_FIX = ("m", "m/s", "%", "°", "deg", "degrees")
+_IN_UTC = re.compile(r"_*[(\[]utc[)\]]$|(?<!event_time)(?<!end_time)_utc$")
+_DAY = re.compile(r"(?!\s*\d{9})[^:]+")  # neither a time of day nor a Unix time
 _CLOCK = re.compile(r"\s*\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?\s*", re.I)
 _WITH_UNIT = re.compile(r"(.*?)_*[(\[](.+)[)\]]|(.+)_([^_]+)")
 
@@ -71,10 +74,10 @@ def has_time(names: list[str]) -> bool:
 
 
 def _bare(name: str) -> str:
-    return re.sub(r"_*\(utc\)$", "", name)
+    return _IN_UTC.sub("", name)
 
 
-def _metric(heading: str, catalogue: Catalogue[str, Metric]) -> OneMetric | None:
+def _metric(heading: str, below: str | None, catalogue: Catalogue[str, Metric]) -> OneMetric | None:
     name = folded(unicodedata.normalize("NFKC", heading))
     parts = _WITH_UNIT.fullmatch(name)
     for stem, written in (
@@ -87,12 +90,14 @@ def _metric(heading: str, catalogue: Catalogue[str, Metric]) -> OneMetric | None
             continue
         if written and not parts[2] and not converter(metric, written, own.unit or ""):  # type: ignore[index]
             continue  # as in heart_rate_max, which is something else
-        unit = written or implied or (UNKNOWN_UNIT if metric in _NEEDS_UNIT else None)
+        unit = written or below or implied or (UNKNOWN_UNIT if metric in _NEEDS_UNIT else None)
         return OneMetric(metric, heading, unit, optional=True)
     return None
 
 
-def infer(headings: list[str], sample: list[str], catalogue: Catalogue[str, Metric]) -> Mapping:
+def infer(
+    headings: list[str], sample: list[str], units: dict[str, str], catalogue: Catalogue[str, Metric]
+) -> Mapping:
     names = {_bare(folded(heading)): heading for heading in reversed(headings)}
     found = {
         path: names[name]
@@ -104,17 +109,27 @@ def infer(headings: list[str], sample: list[str], catalogue: Catalogue[str, Metr
     if _CLOCK.fullmatch(cells.get(found["timestamp"], "")) and "date" in names:
         found["timestamp"], found["time_of_day"] = names["date"], found["timestamp"]
         found.pop("end", None)  # a time of day too, which may be on the next day
-    elif "time" in names and ":" not in cells.get(found["timestamp"], ":"):
+    elif names.get("time", found["timestamp"]) != found["timestamp"] and _DAY.fullmatch(
+        cells.get(found["timestamp"], "")
+    ):
         found["time_of_day"] = names["time"]
     # A short id may be a row number, which another export gives to another record.
     if "id" in names and len(cells.get(names["id"], "")) >= 20 and "event_time_utc" not in names:
         found.setdefault("id", names["id"])
+    in_utc = any(
+        folded(heading).rstrip(")]").endswith("utc") or units.get(heading, "").lower() == "utc"
+        for heading in (found["timestamp"], found.get("time_of_day", ""))
+    )
+    time = Time(zone="UTC" if in_utc else None)
     if "metric" in found and ("value" in found or "lat" in found):
-        return Mapping(Paths(**found))
+        fixed = Fixed(unit=units.get(found.get("value", "")))
+        return Mapping(Paths(**found), fixed=fixed, time=time)
     lat, lon = found.pop("lat", None), found.pop("lon", None)
     paths = Paths(**{k: v for k, v in found.items() if k not in ("metric", "value", "unit")})
     metrics = {
-        each.name: each for heading in reversed(headings) if (each := _metric(heading, catalogue))
+        each.name: each
+        for heading in reversed(headings)
+        if (each := _metric(heading, units.get(heading), catalogue))
     }
     if night := metrics.get("sleep"):  # the day's other figures go by its date
         night.timestamp = names.get("bedtime_start") or names.get("sleep_start")
@@ -124,14 +139,14 @@ def infer(headings: list[str], sample: list[str], catalogue: Catalogue[str, Metr
             ours: names[name]
             for ours, theirs in _OF_A_FIX.items()
             for name in theirs
-            if name in names
+            if name in names and units.get(names[name], "m").lower() in _UNITS_OF_A_FIX
         }
         metrics = {name: each for name, each in metrics.items() if each.value not in about.values()}
         metrics["location"] = OneMetric("location", lat=lat, lon=lon, attributes=dict(about))
     if not metrics:
         message = f"no column of {headings[:8]!a} names a metric; pass --mapping"
         raise Invalid("unknown_format", None, message)
-    return Mapping(paths, metrics=sorted(metrics.values(), key=lambda each: each.name))
+    return Mapping(paths, time=time, metrics=sorted(metrics.values(), key=lambda each: each.name))
 
 
 def is_garmin_activities(table: Table) -> bool:
@@ -154,7 +169,9 @@ def _activity(table: Table, context: Context, number: int, row: list[str] | str)
     )
 
     def reading(name: str) -> float | None:
-        return vendors.known(tables.number(cells.get(name), name, table.decimal or "."))
+        """These are whole numbers, so a mark before three digits stands for thousands."""
+        text = re.sub(r"[.,](?=\d{3}\b)", "", cells.get(name) or "")
+        return vendors.known(tables.number(text, name))
 
     attributes = vendors.present(
         sport=vendors.sport(cells["activity_type"]), title=cells.get("title"),

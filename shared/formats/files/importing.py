@@ -12,7 +12,14 @@ from arrivals.shared.errors import Invalid
 from arrivals.shared.formats import json_records, mapped, owntracks, tables
 from arrivals.shared.formats.containers import Unpacker
 from arrivals.shared.formats.context import Context, folded
-from arrivals.shared.formats.files import apple_health, fit, google_timeline, headings, ical, tracks
+from arrivals.shared.formats.files import (
+    apple_health,
+    fit,
+    google_timeline,
+    headings,
+    ical,
+    tracks,
+)
 from arrivals.shared.formats.files.xml_elements import root_of
 from arrivals.shared.formats.health_auto_export import HEALTH_AUTO_EXPORT
 from arrivals.shared.formats.health_connect import HEALTH_CONNECT
@@ -71,8 +78,7 @@ def _quoting(items: Iterable[Item], texts: Iterator[bytes]) -> Iterator[Item]:
         yield item
 
 
-def _json_kind(head: bytes) -> tuple[str, Parse] | None:
-    keys = {key.decode(errors="replace") for key in _KEY.findall(head)}
+def _json_kind(keys: set[str]) -> tuple[str, Parse] | None:
     if "_type" in keys:
         return "owntracks", owntracks.OWNTRACKS.parse
     if {"locations", "geometry"} <= keys or {"locations", "properties"} <= keys:
@@ -113,7 +119,7 @@ def _plain_json(body: Body, context: Context) -> tuple[str, Parse]:
         raise Invalid(
             "unknown_format", None, "is JSON with no field that is plainly a time; try --mapping"
         )
-    mapping = headings.infer(list(places), [], context.metrics)
+    mapping = headings.infer(list(places), [], {}, context.metrics)
     mapping.records = inside
     return "json", _by_mapping(mapping)
 
@@ -134,7 +140,8 @@ def recognise(body: Body, context: Context) -> tuple[str, Parse]:
     if _RECORDER_LINE.match(head):
         return "owntracks-recorder", _recorder
     is_json = json_records.looks_like_json(head)
-    if is_json and (found := _json_kind(head)):
+    keys = {key.decode(errors="replace") for key in _KEY.findall(head)} if is_json else set()
+    if found := _json_kind(keys):
         return found
     if context.parsing.mapping:
         return "mapped", _by_mapping(parse_mapping(context.parsing.mapping))
@@ -144,13 +151,14 @@ def recognise(body: Body, context: Context) -> tuple[str, Parse]:
         if headings.is_garmin_activities(table):
             return "garmin-csv", _of(partial(headings.garmin_activities, table))
         sample = next((row for row in table.rows(head) if isinstance(row, list)), [])
-        mapping = headings.infer(table.header, sample, context.metrics)
+        mapping = headings.infer(table.header, sample, table.units or {}, context.metrics)
         context.unread += [
             each for each in table.header if each and each not in mapping.all_paths()
         ]
         return "csv", _by_mapping(mapping)
     if b'\n{"' in head and b'"metric"' in head:  # JSON Lines under a line of something else
         return "native", _with_texts(NATIVE)
+    json_records.refuse_wrapped(head)
     raise Invalid("unknown_format", None, "is in no format that we recognise; try --mapping")
 
 
@@ -212,4 +220,4 @@ def parse(body: Body, context: Context) -> Iterator[Item]:
         raise unknown
 
 
-IMPORT = Format("import", 1, parse, numbers_conflicts=True)
+IMPORT = Format("import", 2, parse, numbers_conflicts=True)
