@@ -11,7 +11,7 @@ from arrivals.shared.formats import fields, json_records, vendors
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Record, of_records
 from arrivals.shared.formats.vendors import known, present
-from arrivals.shared.timestamps import SECOND, instant, rfc3339
+from arrivals.shared.timestamps import HOUR, SECOND, instant, rfc3339
 
 # For each array: our metric, the unit sent, and the keys that may hold the value.
 _TYPES = {
@@ -38,6 +38,8 @@ _SPORTS = {
     "56": "running", "57": "treadmill_running", "70": "strength_training",
     "73": "open_water_swimming", "74": "pool_swimming", "79": "walking", "83": "yoga",
 }  # fmt: skip
+_TOTALS = ("steps", "distance", "active_calories", "total_calories")
+_LOOK_BACK = 48 * HOUR
 _TIMES = ("time", "start_time", "end_time", "date", "metadata")
 
 
@@ -50,8 +52,11 @@ def _records(body: Body, context: Context) -> Iterator[Record]:
     made = json_records.value_at(body, places["timestamp"])
     is_test = json_records.value_at(body, places.get("test")) is True
     for name, at in places.items():
-        for text in json_records.elements(body, at) if body[at : at + 1] == b"[" else ():
-            yield text, _test if is_test else partial(_entry, name, made)
+        texts = json_records.elements(body, at) if body[at : at + 1] == b"[" else ()
+        for index, text in enumerate(texts):
+            may_be_cut = index == 0 and name in _TOTALS and "source" not in places
+            convert = _oldest_total if may_be_cut else _entry
+            yield text, _test if is_test else partial(convert, name, made)
             stages = (
                 json_records.find(text, 0, "stages") if name == "sleep" and not is_test else None
             )
@@ -111,6 +116,22 @@ def _entry(name: str, made: Any, context: Context, number: int, text: bytes) -> 
         )
 
 
+def _oldest_total(
+    name: str, made: Any, context: Context, number: int, text: bytes
+) -> Iterator[Item]:
+    """HC Webhook counts only the part of a day that is in its window, yet labels it from midnight.
+
+    Such a total ranks as if it were made after as many hours of the day as it covers, so that it
+    never replaces one that covers more.
+    """
+    for total in _entry(name, made, context, number, text):
+        if isinstance(total, Observation) and total.updated_at and total.detail:
+            window, end = total.updated_at - _LOOK_BACK, total.detail.end
+            if end and total.time < window < end:
+                total.updated_at = total.time + end - window
+        yield total
+
+
 def _label(stage: Any) -> str:
     label = str(stage.get("stage") if isinstance(stage, dict) else None)
     return _STAGES[int(label)] if label in list("01234567") else vendors.snake(label)
@@ -159,4 +180,4 @@ def _stage(night: bytes, made: Any, context: Context, number: int, text: bytes) 
     yield _longest_wins(vendors.sleep_span(context, number, _label(stage), start, end, **common))
 
 
-HEALTH_CONNECT: Format = of_records("health-connect", 1, _records, reply=b'{"result":"ok"}')
+HEALTH_CONNECT: Format = of_records("health-connect", 2, _records, reply=b'{"result":"ok"}')

@@ -4,12 +4,15 @@ import json
 import random
 import zipfile
 from collections import Counter
+from itertools import permutations
 
 import pytest
 
 from arrivals.schemas.archives import Layout, Manifest
 from arrivals.shared.archives import content as archive_content
 from arrivals.shared.errors import Invalid
+from arrivals.shared.merge import merge
+from arrivals.shared.names import delivery_id
 from tests import exports
 from tests.exports import FORMATS, START, apple_time, calendar, content, event, iso
 from tests.unit.parsing import read, reasons, times, values
@@ -344,3 +347,23 @@ def test_tables_as_vendors_and_spreadsheets_write_them():
         f"time,lat,lon,elevation,accuracy,bearing,speed\n{iso(0)},10,5,20,25,3,0,,,", "import"
     )
     assert reasons(part) == [(0, "invalid_csv", None)]
+
+
+@pytest.mark.parametrize(
+    ("versions", "kept"),
+    [
+        ({25: 9000, 58: 6000, 70: 200}, 9000),
+        ({9: 500, 58: 6000, 70: 200}, 6000),
+        ({25: 9000, 30: 8500}, 8500),
+        ({25: 9000, 200: 8500}, 8500),
+    ],
+    ids=["cut by the window", "after an outage", "corrected", "exported later"],
+)
+def test_the_daily_total_that_covers_most_wins_in_any_order(versions, kept):
+    for order in permutations(versions):
+        rows = {}
+        for hour in order:
+            day = {"count": versions[hour], "start_time": iso(0), "end_time": iso(min(hour, 24) * 3600)}  # fmt: skip
+            part = read({"timestamp": iso(hour * 3600), "steps": [day]}, "health-connect")
+            merge(rows, delivery_id(hour), part.observations, 0)
+        assert [row.observation.value for row in rows.values()] == [kept]
