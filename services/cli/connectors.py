@@ -17,8 +17,8 @@ from arrivals.shared import alerting, home
 from arrivals.shared.connectors import health, polling
 from arrivals.shared.connectors.config import parse_config
 from arrivals.shared.connectors.link import Link, Resources
-from arrivals.shared.connectors.oauth import Secrets
-from arrivals.shared.errors import WrongUse
+from arrivals.shared.connectors.oauth import Secrets, configured
+from arrivals.shared.errors import BadData, WrongUse
 from arrivals.shared.incidents import CONNECTOR, CONNECTOR_RUN
 from arrivals.shared.outages import OUTAGES
 from arrivals.shared.sealing import Sealer
@@ -70,29 +70,17 @@ async def add(invocation: Invocation, name: str, given: dict[str, Any]) -> None:
             invocation, name, parsing=lambda old: changed_parsing(old, None, None, config.mapping)
         )
     await connectors.lock_tokens(connection, name)
-    oauth = config.oauth
-    held = Secrets(given, oauth.access_token, oauth.refresh_token) if oauth else Secrets(given)
-    with suppress(WrongUse):
-        old = msgspec.json.decode(
-            sealer.open((await connectors.read(connection, name)).sealed), type=Secrets
-        )
-        # The file's tokens are spent once they have been rotated, so the same file keeps ours.
-        if (
-            oauth
-            and old.given.get("oauth") == given.get("oauth")
-            and old.given.get("provider") == config.provider
-        ):
-            held = msgspec.structs.replace(old, given=given)
-    await connectors.put(
-        connection,
-        name,
-        config.shown,
-        sealer.seal(msgspec.json.encode(held).decode()),
-        now=utc_now(),
-    )
-    needs_tokens = oauth and not (held.access_token or held.refresh_token)
-    if needs_tokens:
-        await connectors.set_state(connection, name, "reauthorize", 0, None, None)
+    old = None
+    with suppress(WrongUse, BadData):  # there is none yet, or its key is lost
+        sealed = (await connectors.read(connection, name)).sealed
+        old = msgspec.json.decode(sealer.open(sealed), type=Secrets)
+    held = configured(given, old)
+    sealed = sealer.seal(msgspec.json.encode(held).decode())
+    needs_tokens = config.oauth and not (held.access_token or held.refresh_token)
+    async with connection.transaction():
+        await connectors.put(connection, name, config.shown, sealed, now=utc_now())
+        if needs_tokens:
+            await connectors.set_state(connection, name, "reauthorize", 0, None, None)
     then = f"arrivals connector {'authorize' if needs_tokens else 'probe'} {name}"
     invocation.report(
         {"feed": name, "provider": config.shown, "next_command": then}, f"Added. Next: {then}"

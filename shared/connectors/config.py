@@ -151,6 +151,7 @@ def parse_config(given: dict[str, Any]) -> Config:
             config.items,
             config.new_items,
             config.error_code,
+            config.oauth.token_path if config.oauth else None,
         ):
             jmespath.compile(path or "@")
         for rule in config.errors:

@@ -160,12 +160,12 @@ class Link:
         async with self.sole_holder():
             if self.secrets.access_token != refused:
                 return Answer("ok")
-            if self.secrets.refresh_token is None:
+            if self.secrets.refresh_token is None or self.secrets.refused:
                 return refusal
             grant = {"grant_type": "refresh_token", "refresh_token": self.secrets.refresh_token}
             answer = await self._obtain(grant)
             if answer.meaning == "reauthorize":  # so that those who wait do not present it again
-                await self._save(replace(self.secrets, refresh_token=None))
+                await self._save(replace(self.secrets, refused=True))
             return answer
 
     async def _obtain(self, grant: dict[str, str]) -> Answer:
@@ -179,10 +179,11 @@ class Link:
 
     async def _save(self, held: Secrets, replacing: str | None = None) -> None:
         """The old refresh token may be dead already, so an outage here is waited out."""
-        sealed = self.resources.sealer.seal(msgspec.json.encode(held).decode())
         for attempts_left in range(60, -1, -1):
             try:
                 async with self.resources.pool.acquire() as connection:
+                    # Only now, since the key may have been rotated while we waited.
+                    sealed = self.resources.sealer.seal(msgspec.json.encode(held).decode())
                     await connectors.seal(connection, self.feed, sealed, replacing=replacing)
                 return self._open(sealed)
             except OUTAGES:

@@ -18,7 +18,10 @@ from arrivals.shared.errors import WrongUse
 
 
 class Secrets(Struct, frozen=True, tag="connector.1"):
-    """All that is sealed. `given` is the user's file, which may hold secrets anywhere."""
+    """All that is sealed. `given` is the user's file, which may hold secrets anywhere.
+
+    A `refused` refresh token is kept, since the refusal may have been a firewall's or a portal's.
+    """
 
     given: dict[str, Any]
     access_token: str | None = None
@@ -27,6 +30,27 @@ class Secrets(Struct, frozen=True, tag="connector.1"):
     unproven_until: datetime | None = None
     state: str | None = None
     verifier: str | None = None
+    refused: bool = False
+
+
+def configured(given: dict[str, Any], old: Secrets | None) -> Secrets:
+    """A file's tokens are spent once rotated, so only new ones, or another app, replace ours."""
+    now, before = given.get("oauth", {}), old.given.get("oauth", {}) if old else {}
+    tokens = now.get("access_token"), now.get("refresh_token")
+    if (
+        old
+        and old.given.get("provider") == given.get("provider")
+        and before.get("client_id") == now.get("client_id")
+        and all(
+            each in (None, before.get("access_token"), before.get("refresh_token"))
+            for each in tokens
+        )
+    ):
+        # Remembered, so that they are still known as spent if a later file has them again.
+        spent = {name: before[name] for name in before if name.endswith("_token")}
+        kept = given | {"oauth": spent | now} if spent else given
+        return replace(old, given=kept, refused=False)
+    return Secrets(given, *tokens)
 
 
 def begin(oauth: OAuth | None, held: Secrets) -> tuple[str, Secrets]:
@@ -57,7 +81,7 @@ async def request_tokens(
         form |= {"client_id": oauth.client_id}
         form |= {"client_secret": oauth.client_secret} if oauth.client_secret else {}
     request = httpx.Request("POST", oauth.token_url, data=form, headers=headers)
-    answer = await transport.send(config, request, redirects=False)
+    answer = await transport.send(config, request, for_tokens=True)
     tokens = at(oauth.token_path or "@", answer.json)
     if answer.meaning == "unauthenticated":
         answer.meaning = "reauthorize"
@@ -77,4 +101,5 @@ async def request_tokens(
         refresh_token=tokens.get("refresh_token") or held.refresh_token,
         expires_at=now + timedelta(seconds=int(lifetime[:9])) if lifetime.isdigit() else None,
         unproven_until=now + timedelta(minutes=1),
+        refused=False,
     )

@@ -21,29 +21,34 @@ def origin(url: httpx.URL) -> Origin:
 
 
 class Transport:
-    """Each origin has its own connections and its own queue, so a slow one delays no other."""
+    """Each origin has its own connections and its own queue, so a slow one delays no other.
+
+    Token requests queue apart. Behind slow reads, one could outlast its right to refresh.
+    """
 
     def __init__(self, clock: Callable[[], datetime], seconds: float = 20) -> None:
         self.clock, self._seconds = clock, seconds
         self._tls = httpx.create_ssl_context()
-        self._origins: dict[Origin, tuple[httpx.AsyncHTTPTransport, asyncio.Semaphore]] = {}
+        self._origins: dict[
+            tuple[Origin, bool], tuple[httpx.AsyncHTTPTransport, asyncio.Semaphore]
+        ] = {}
 
     async def aclose(self) -> None:
         for client, _ in self._origins.values():
             await client.aclose()
 
     async def send(
-        self, config: Config, request: httpx.Request, *, redirects: bool = True
+        self, config: Config, request: httpx.Request, *, for_tokens: bool = False
     ) -> Answer:
         home = origin(request.url)
         for _ in range(_MOST_REDIRECTS):
             try:
-                response, body = await self._once(request)
+                response, body = await self._once(request, for_tokens)
             except (httpx.HTTPError, TimeoutError) as error:
                 return Answer("unavailable", code=type(error).__name__)
             if len(body) > PAGE_BYTES:
                 return Answer("misconfigured", response.status_code, "page_over_64_mb")
-            if not (redirects and response.has_redirect_location):
+            if for_tokens or not response.has_redirect_location:
                 answer = classify(config, response, body, now=self.clock())
                 if answer.meaning == "unauthenticated" and origin(request.url) != home:
                     answer.meaning, answer.code = "misconfigured", "redirected_to_another_origin"
@@ -57,8 +62,8 @@ class Transport:
                 request = httpx.Request("GET", target)
         return Answer("misconfigured", code="too_many_redirects")
 
-    async def _once(self, request: httpx.Request) -> tuple[httpx.Response, bytes]:
-        key = origin(request.url)
+    async def _once(self, request: httpx.Request, for_tokens: bool) -> tuple[httpx.Response, bytes]:
+        key = origin(request.url), for_tokens
         if key not in self._origins:
             self._origins[key] = httpx.AsyncHTTPTransport(self._tls), asyncio.Semaphore(_AT_ONCE)
         client, turn = self._origins[key]

@@ -158,6 +158,26 @@ def test_each_answer_of_a_token_endpoint_leads_to_its_state(
     assert state(feed) == ("reauthorize" if expected == "reauthorize" else "ok")
 
 
+def test_a_grant_survives_a_corrected_file_and_a_firewalls_challenge(provider, connect):
+    text = provider.config()
+    feed = connect(text)
+    for change, failure, expected in (
+        (text, None, "ok"),
+        (text.replace("client-secret", "mistyped"), None, "misconfigured"),
+        (re.sub(r"\w+_token = .*", "", text), None, "ok"),
+        (text.partition("access_token")[0], (403, b"<html>CAPTCHA"), "reauthorize"),
+        (text, None, "ok"),
+    ):
+        provider.expire()
+        provider.token_failure = failure
+        assert state(connect(change)) == expected
+    provider.refresh = "issued-elsewhere"
+    provider.expire()
+    connect(provider.config())
+    provider.expire()
+    assert state(feed) == "ok"
+
+
 def test_authorizing_by_code_with_pkce_and_state(site, provider, connect):
     port = free_port("127.0.0.1")
     feed = connect(provider.config(tokens=False) + f'redirect_uri = "http://127.0.0.1:{port}/back"')
