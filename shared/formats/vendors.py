@@ -16,7 +16,7 @@ from arrivals.shared.metrics import converter
 from arrivals.shared.timestamps import SECOND, instant, micros, rfc3339
 
 _STAGES = {
-    "awake": ("awake", "wach", "awake_in_bed", "éveillé", "despierto", "wakker"),
+    "awake": ("awake", "wake", "wach", "awake_in_bed", "éveillé", "despierto", "wakker"),
     "light": ("light", "core", "asleep_core", "kern", "lent", "esencial"),
     "deep": ("deep", "asleep_deep", "tief", "profond", "profundo", "diep"),
     "rem": ("rem", "asleep_rem", "paradoxal"),

@@ -367,3 +367,37 @@ def test_the_daily_total_that_covers_most_wins_in_any_order(versions, kept):
             part = read({"timestamp": iso(hour * 3600), "steps": [day]}, "health-connect")
             merge(rows, delivery_id(hour), part.observations, 0)
         assert [row.observation.value for row in rows.values()] == [kept]
+
+
+def test_fitbits_samples_are_in_utc_and_its_days_and_nights_local():
+    def tokyo(*entries):
+        return read(list(entries), "import", zone="Asia/Tokyo")
+
+    noon = {"dateTime": "06/01/25 12:00:00"}
+    part = tokyo(noon | {"value": {"bpm": 61, "confidence": 2}})
+    assert (seen(part), times(part)) == ([("heart_rate", 61)], [iso(0)])
+    day = {"dateTime": "06/02/25 00:00:00"}
+    part = tokyo(*(day | {"value": {"date": None, "value": n, "error": 0}} for n in (0.0, 54.5)))
+    assert (seen(part), times(part)) == ([("resting_heart_rate", 54.5)], [iso(3 * 3600)])
+    run = {"activityName": "Run", "activeDuration": 60000, "distance": 1, "distanceUnit": "Mile"}
+    part = tokyo(run | {"startTime": noon["dateTime"]})
+    assert seen(part, "workout") == [("workout", 60, iso(0))]
+    assert attributes(part) == {"sport": "running", "distance": 1609.344}
+    start = "2025-06-01T21:00:00.000"
+    part = tokyo({
+        "dateOfSleep": "2025-06-02", "startTime": start, "endTime": "2025-06-02T05:00:00.000",
+        "minutesAsleep": 400, "levels": {"data": [{"dateTime": start, "level": "wake", "seconds": 30}]},
+    })  # fmt: skip
+    assert (seen(part), times(part)) == ([("sleep", 24000), ("sleep_stage", 30)], [iso(0)] * 2)
+    assert attributes(part, 1) == {"stage": "awake"}
+    assert "does not name its metric" in tokyo(noon | {"value": "12"}).rejected[0].message
+
+
+def test_withings_sleep_and_weight():
+    span = f"{iso(0)},{iso(900)}"
+    nights = (
+        f'from,to,"light (s)","deep (s)","rem (s)","awake (s)"\n{span},400,200,,60\n{span},0,0,0,0'
+    )
+    assert seen(read(nights, "import")) == [("sleep", 600), ("in_bed", 900)]
+    part = read(f'Date,"Weight (kg)","Hydration (kg)"\n{iso(0)},70,40', "import")
+    assert (seen(part), part.rejected) == ([("weight", 70)], [])

@@ -8,7 +8,7 @@ from functools import partial
 
 from arrivals.schemas.log import Metric
 from arrivals.shared.errors import Invalid
-from arrivals.shared.formats import tables, vendors
+from arrivals.shared.formats import fields, tables, vendors
 from arrivals.shared.formats.context import Context, folded
 from arrivals.shared.formats.interface import Body, Item, Record
 from arrivals.shared.formats.mapping import UNKNOWN_UNIT, Fixed, Mapping, OneMetric, Paths, Time
@@ -64,6 +64,7 @@ _OF_A_FIX = {
 }
 _UNITS_OF_A_FIX = ("m", "m/s", "%", "°", "deg", "degrees")
 _IN_UTC = re.compile(r"_*[(\[]utc[)\]]$|(?<!event_time)(?<!end_time)_utc$")
+_WITHINGS_STAGES = ("light", "deep", "rem")
 _DAY = re.compile(r"(?!\s*\d{9})[^:]+")  # neither a time of day nor a Unix time
 _CLOCK = re.compile(r"\s*\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?\s*", re.I)
 _WITH_UNIT = re.compile(r"(.*?)_*[(\[](.+)[)\]]|(.+)_([^_]+)")
@@ -90,6 +91,8 @@ def _metric(heading: str, below: str | None, catalogue: Catalogue[str, Metric]) 
             continue
         if written and not parts[2] and not converter(metric, written, own.unit or ""):  # type: ignore[index]
             continue  # as in heart_rate_max, which is something else
+        if metric == "hydration" and converter(metric, written or below or "", "kg"):
+            continue  # a scale's body water, not a drink
         unit = written or below or implied or (UNKNOWN_UNIT if metric in _NEEDS_UNIT else None)
         return OneMetric(metric, heading, unit, optional=True)
     return None
@@ -182,3 +185,28 @@ def _activity(table: Table, context: Context, number: int, row: list[str] | str)
     yield context.observation(
         number, "workout", cells["date"], value=seconds, workout=workout, attributes=attributes
     )
+
+
+def is_withings_sleep(table: Table) -> bool:
+    return {"from", "to", *(f"{stage}_(s)" for stage in _WITHINGS_STAGES)} <= set(table.names)
+
+
+def withings_sleep(table: Table, body: Body, context: Context) -> Iterator[Record]:
+    context.clock.day_first = table.day_first
+    return ((row, partial(_night, table)) for row in table.rows(body))
+
+
+def _night(table: Table, context: Context, number: int, row: list[str] | str) -> Iterator[Item]:
+    """Time asleep is the sum of the stages. A night without any says only when it was in bed."""
+    cells = table.record(table.names, row)
+    stages = {
+        stage: fields.number(tables.number(text, stage, table.decimal or "?"), stage)
+        for stage in (*_WITHINGS_STAGES, "awake")
+        if (text := cells.get(f"{stage}_(s)"))
+    }
+    if asleep := sum(stages.get(stage, 0) for stage in _WITHINGS_STAGES):
+        yield context.observation(
+            number, "sleep", cells["from"], end=cells["to"], value=asleep, attributes=stages
+        )
+    else:
+        yield vendors.sleep_span(context, number, "in_bed", cells["from"], cells["to"])

@@ -15,6 +15,7 @@ from arrivals.shared.formats.context import Context, folded
 from arrivals.shared.formats.files import (
     apple_health,
     fit,
+    fitbit,
     google_timeline,
     headings,
     ical,
@@ -146,10 +147,14 @@ def recognise(body: Body, context: Context) -> tuple[str, Parse]:
     if context.parsing.mapping:
         return "mapped", _by_mapping(parse_mapping(context.parsing.mapping))
     if is_json:
+        if records := fitbit.records_of(head, keys):
+            return "fitbit", _of(records)
         return _plain_json(body, context)
     if table := tables.sniff(head, headings.has_time):
         if headings.is_garmin_activities(table):
             return "garmin-csv", _of(partial(headings.garmin_activities, table))
+        if headings.is_withings_sleep(table):
+            return "withings-csv", _of(partial(headings.withings_sleep, table))
         sample = next((row for row in table.rows(head) if isinstance(row, list)), [])
         mapping = headings.infer(table.header, sample, table.units or {}, context.metrics)
         context.unread += [
