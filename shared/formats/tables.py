@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import islice
 
 from arrivals.shared import limits
@@ -15,6 +16,7 @@ from arrivals.shared.metrics import CATALOGUE, converter
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_BYTES = 256 * limits.KB
+_SAMPLE_ROWS = 100
 _LINES_ABOVE_HEADER = 50
 MISSING = frozenset({"", "-", "--", "n/a", "na", "#n/a", "null", "none"})
 
@@ -31,6 +33,7 @@ _WITH_MARK = {
 _TOTAL = re.compile(r"\s*(?:(?:grand )?totals?|sum|average):?\s*", re.I)
 _REMARK = re.compile(r"\s*(?:#|```)")
 _NUMERIC = re.compile(r"\s*[-+.]?\d")
+_NAMES_A_TIME = re.compile(r"\b(?:date|time)", re.I)
 _OTHER_UNITS = re.compile(r"utc|deg(?:rees?)?|°|mg/dl|y{4}.*|dd.*|hh:mm.*", re.I)
 _FULL_WIDTH = {0xFF00 + n: 0x20 + n for n in range(1, 0x5F)} | {0x2212: ord("-")}
 _DATE = re.compile(r"\s*(\d\d?)[-/](\d\d?)[-/]\d{4}")
@@ -76,7 +79,8 @@ def split(lines: Iterator[str], separator: str) -> Iterator[list[str] | str]:
 class Table:
     """`decimal` and `day_first` are what the first rows prove, or None when they prove nothing.
 
-    `units` come from a row under the header, and go by heading.
+    `units` come from a row under the header, and `sample` is each column's first value. Both go
+    by heading.
     """
 
     separator: str
@@ -85,6 +89,7 @@ class Table:
     decimal: str | None = None
     day_first: bool | None = None
     units: dict[str, str] | None = None
+    sample: dict[str, str] = field(default_factory=dict)
 
     @property
     def lines_before_rows(self) -> int:
@@ -96,8 +101,14 @@ class Table:
 
     def rows(self, body: Body) -> Iterator[list[str] | str]:
         """The rows below the header, without blanks, repeated headers, totals or remarks."""
+        after_gap = False
         for row in split(islice(text_lines(body), self.lines_before_rows, None), self.separator):
-            if row == self.header or not any(map(str.strip, row)) or _TOTAL.fullmatch(row[0]):
+            if after_gap and row != self.header and _is_another_header(row):
+                message = f"a second table starts at {quoted(row[0])}; save each in its own file"
+                raise Invalid("invalid_csv", None, message)
+            is_blank = not any(map(str.strip, row))
+            after_gap = is_blank or len(row) == 1 or (after_gap and not any(row[1:]))
+            if is_blank or row == self.header or _TOTAL.fullmatch(row[0]):
                 continue
             if not _REMARK.match(row[0]) or any(map(str.strip, row[1:])):
                 yield row
@@ -115,6 +126,11 @@ class Table:
             if record[name] is None and (cell := cell.strip()).lower() not in MISSING:
                 record[name] = cell
         return record
+
+
+def _is_another_header(row: list[str] | str) -> bool:
+    named = sum(map(bool, row)) > 1 and any(map(_NAMES_A_TIME.search, row))
+    return named and not any(map(_NUMERIC.match, row))
 
 
 def _is_unit(text: str) -> bool:
@@ -152,7 +168,15 @@ def sniff(body: Body, is_header: Callable[[list[str]], bool]) -> Table | None:
         if tables:
             table = max(tables, key=lambda each: len(each.header))
             table.units = _units(table, lines[number + 1 :])
-            rows = [row for row in table.rows(body[:_SAMPLE_BYTES]) if isinstance(row, list)]
+            rows: list[list[str]] = []
+            with suppress(Invalid):  # it is raised again when the rows before it have been read
+                rows.extend(row for row in table.rows(body[:_SAMPLE_BYTES]) if type(row) is list)
+            table.sample = {
+                heading: cell
+                for row in reversed(rows[:_SAMPLE_ROWS])
+                for heading, cell in zip(table.header, row, strict=False)
+                if cell.strip().lower() not in MISSING
+            }
             whole = rows if len(body) <= _SAMPLE_BYTES else rows[:-1]
             _learn_habits(table, {cell.strip() for row in whole for cell in row})
             return table

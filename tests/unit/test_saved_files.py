@@ -82,3 +82,23 @@ def test_garmins_counts_have_thousands_in_any_locale():
 @pytest.mark.parametrize("table", ["time,steps\n{0},5", "timestamp,time,steps\n{0},14:00,5"])
 def test_a_unix_time_needs_no_time_of_day(table):
     assert times(read(table.format(int(START.timestamp())), "import")) == [iso(0)]
+
+
+def test_flat_json_is_read_by_the_keys_of_more_than_its_first_record():
+    day = {"date": "2025-06-01"}
+    records = [day | {"time": "12:00", "steps": 5}, day | {"time": "12:01", "pulse": 61}]
+    for body in (records, {"data": records}):
+        part = read(body, "import", zone="UTC")
+        assert (values(part), times(part)) == ([5, 61], [iso(0), iso(60)])
+
+
+@pytest.mark.parametrize("gap", ["\nSleep", ",\nSleep,", ""])
+def test_a_second_table_is_not_read_under_the_first_ones_headings(gap):
+    body = f"Date,Steps\n{iso(0)},5\n{gap}\nStart Time,Minutes Asleep\n{iso(60)},420"
+    part = read(body, "import")
+    assert (values(part), "second table" in part.rejected[-1].message) == ([5], True)
+
+
+def test_a_column_of_whole_series_is_left_unread():
+    part = read(f'time;heart_rate;steps\n{iso(0)};;5\n{iso(1)};"{{""items"": [55]}}";6', "import")
+    assert (values(part), part.rejected) == ([5, 6], [])

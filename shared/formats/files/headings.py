@@ -99,8 +99,12 @@ def _metric(heading: str, below: str | None, catalogue: Catalogue[str, Metric]) 
 
 
 def infer(
-    headings: list[str], sample: list[str], units: dict[str, str], catalogue: Catalogue[str, Metric]
+    headings: list[str],
+    cells: dict[str, str],
+    units: dict[str, str],
+    catalogue: Catalogue[str, Metric],
 ) -> Mapping:
+    """`cells` holds a typical value of each column, and `units` any unit written under it."""
     names = {_bare(folded(heading)): heading for heading in reversed(headings)}
     found = {
         path: names[name]
@@ -108,7 +112,6 @@ def infer(
         for name in reversed(choices)
         if name in names
     }
-    cells = dict(zip(headings, sample, strict=False))
     if _CLOCK.fullmatch(cells.get(found["timestamp"], "")) and "date" in names:
         found["timestamp"], found["time_of_day"] = names["date"], found["timestamp"]
         found.pop("end", None)  # a time of day too, which may be on the next day
@@ -132,7 +135,8 @@ def infer(
     metrics = {
         each.name: each
         for heading in reversed(headings)
-        if (each := _metric(heading, units.get(heading), catalogue))
+        if not cells.get(heading, "").startswith(("{", "["))  # Oura puts whole series in a cell
+        and (each := _metric(heading, units.get(heading), catalogue))
     }
     if night := metrics.get("sleep"):  # the day's other figures go by its date
         night.timestamp = names.get("bedtime_start") or names.get("sleep_start")

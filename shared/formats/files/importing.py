@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import PurePosixPath
 
 from arrivals.shared import limits
@@ -40,6 +41,7 @@ from arrivals.shared.formats.overland import OVERLAND
 
 Parse = Callable[[Body, Context], Iterable[Item]]
 _HEAD_BYTES = 256 * limits.KB
+_SAMPLE_RECORDS = 1000
 _RECORDER_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*\d{4}-\d\d-\d\dT\S+[ \t]+\S+[ \t]+\{")
 _LINE = re.compile(rb"[^\n{]*+(\{[^\n]*+)?\n?")
 _KEY = re.compile(rb'"([^"\\\n]{1,64})"\s*:')
@@ -97,6 +99,25 @@ def _json_kind(keys: set[str]) -> tuple[str, Parse] | None:
     return None
 
 
+def _inferred(
+    columns: list[str], sample: dict[str, str], units: dict[str, str], context: Context
+) -> Mapping:
+    mapping = headings.infer(columns, sample, units, context.metrics)
+    context.unread += [each for each in columns if each and each not in mapping.all_paths()]
+    return mapping
+
+
+def _first_values(texts: Iterator[bytes]) -> dict[str, str]:
+    """Records leave out the keys that they have no value for, so one does not show them all."""
+    found: dict[str, str] = {}
+    with suppress(Invalid):
+        for text in islice(texts, _SAMPLE_RECORDS):
+            with suppress(Invalid):
+                for key, value in json_records.load(text).items():
+                    found[key] = found.get(key) or ("" if value is None else str(value)[:100])
+    return found
+
+
 def _plain_json(body: Body, context: Context) -> tuple[str, Parse]:
     """Native records, or flat ones that headings explain, perhaps as the one list in an object."""
     start = (
@@ -107,8 +128,11 @@ def _plain_json(body: Body, context: Context) -> tuple[str, Parse]:
     places, inside = dict(json_records.members(body, start)) if start is not None else {}, None
     lists = [name for name, at in places.items() if body[at : at + 1] == b"["]
     if len(lists) == 1 and not headings.has_time(list(map(folded, places))):
-        inside, first = lists[0], next(json_records.elements(body, places[lists[0]]), b"")
-        places = dict(json_records.members(first))
+        inside, at = lists[0], places[lists[0]]
+        places = dict(json_records.members(next(json_records.elements(body, at), b"")))
+        texts = json_records.elements(body, at)
+    else:
+        texts = json_records.split(body[:_HEAD_BYTES])
     names = list(map(folded, places))
     if (
         inside is None
@@ -120,7 +144,8 @@ def _plain_json(body: Body, context: Context) -> tuple[str, Parse]:
         raise Invalid(
             "unknown_format", None, "is JSON with no field that is plainly a time; try --mapping"
         )
-    mapping = headings.infer(list(places), [], {}, context.metrics)
+    sample = dict.fromkeys(places, "") | _first_values(texts)
+    mapping = _inferred(list(sample), sample, {}, context)
     mapping.records = inside
     return "json", _by_mapping(mapping)
 
@@ -155,11 +180,7 @@ def recognise(body: Body, context: Context) -> tuple[str, Parse]:
             return "garmin-csv", _of(partial(headings.garmin_activities, table))
         if headings.is_withings_sleep(table):
             return "withings-csv", _of(partial(headings.withings_sleep, table))
-        sample = next((row for row in table.rows(head) if isinstance(row, list)), [])
-        mapping = headings.infer(table.header, sample, table.units or {}, context.metrics)
-        context.unread += [
-            each for each in table.header if each and each not in mapping.all_paths()
-        ]
+        mapping = _inferred(table.header, table.sample, table.units or {}, context)
         return "csv", _by_mapping(mapping)
     if b'\n{"' in head and b'"metric"' in head:  # JSON Lines under a line of something else
         return "native", _with_texts(NATIVE)
