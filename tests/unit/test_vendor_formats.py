@@ -401,3 +401,17 @@ def test_withings_sleep_and_weight():
     assert seen(read(nights, "import")) == [("sleep", 600), ("in_bed", 900)]
     part = read(f'Date,"Weight (kg)","Hydration (kg)"\n{iso(0)},70,40', "import")
     assert (seen(part), part.rejected) == ([("weight", 70)], [])
+
+
+def test_a_tcx_keeps_its_workout_when_trimmed_and_has_no_heart_rate_of_zero():
+    def activity(*points):
+        track = "".join(
+            f"<Trackpoint><Time>{iso(n)}</Time><HeartRateBpm><Value>{bpm}</Value></HeartRateBpm></Trackpoint>"
+            for n, bpm in points
+        )
+        root = "TrainingCenterDatabase"
+        return read(f"<{root}><Activity><Id>{iso(0)}</Id>{track}</Activity></{root}>", "import")
+
+    whole, trimmed = activity((0, 0), (1, 90), (2, 91)), activity((2, 91))
+    assert values(whole) == [90, 91, 2]
+    assert whole.observations[1].variant == trimmed.observations[0].variant

@@ -49,6 +49,7 @@ def _point(
     }
     readings["lat"] = point.get("lat", values.get("latitudedegrees"))
     readings["lon"] = point.get("lon", values.get("longitudedegrees"))
+    readings["heart_rate"] = amount(readings["heart_rate"]) or None  # 0 is a strap with no contact
     # For running, devices count the strides of one foot.
     if ("runcadence" in values or "running" in (sport or "")) and known(readings["cadence"]):
         readings["cadence"] = 2 * amount(readings["cadence"])
