@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import jmespath
 import msgspec
@@ -19,6 +19,11 @@ from arrivals.shared.timestamps import EPOCH, rfc3339
 
 _DEFINITIONS = Path(__file__).with_name("definitions")
 _PLACEHOLDER = re.compile(r"\{(since|until|day_after)(_unix|_ms)?(?::([^}]+))?\}")
+_SECRET_NAME = re.compile(
+    r"auth(?!or$)|token|secret|passw|credential|cookie|signature|api.?key", re.I
+)
+_WORD = re.compile(r"[a-zA-Z_]{,19}")
+_OPAQUE = re.compile(r"[\w+=.~-]{20,}")
 Class = Literal[
     "ok", "unauthenticated", "reauthorize", "forbidden", "misconfigured", "rate_limited",
     "unavailable", "retired", "resync",
@@ -94,6 +99,22 @@ class Config(Struct, forbid_unknown_fields=True):
         """A source with no paging may cut its answer short without saying so."""
         capped = self.window.capped
         return self.has_window and (self.paging.next is None if capped is None else capped)
+
+    @property
+    def secrets(self) -> set[str]:
+        """What to hide if a page echoes it. Hiding a version or a field's name would spoil data."""
+        headers = [(name, value.rpartition(" ")[2]) for name, value in self.headers.items()]
+        query = [*parse_qsl(urlsplit(self.url).query), *self.params.items()]
+        found = {
+            str(value)
+            for name, value in (*headers, *query)
+            if _SECRET_NAME.search(name)
+            or ("key" in name.lower() and not _WORD.fullmatch(str(value)))
+        }
+        found |= {value for _, value in headers if _OPAQUE.fullmatch(value)}
+        if self.calendar and _OPAQUE.search(path := urlsplit(self.url).path):
+            found.add(path)  # whoever has its address can read it
+        return found | {(self.oauth and self.oauth.client_secret) or ""}
 
     @property
     def shown(self) -> str:

@@ -77,23 +77,7 @@ class Link:
 
     def hidden(self, data: bytes) -> bytes:
         """Providers echo tokens in links and error messages."""
-        config = self.config
-        sent = [
-            value.rpartition(" ")[2]
-            for name, value in config.headers.items()
-            if name.lower() not in ("accept", "user-agent", "content-type")
-        ]
-        query = [*httpx.URL(config.url).params.items(), *config.params.items()]
-        sent += [
-            str(value)
-            for name, value in query
-            if any(word in name.lower() for word in ("key", "token", "secret"))
-        ]
-        for secret in sorted(
-            {*self._known, *sent, (config.oauth and config.oauth.client_secret) or ""},
-            key=len,
-            reverse=True,
-        ):
+        for secret in sorted(self._known | self.config.secrets, key=len, reverse=True):
             if len(secret) >= _SHORTEST_SECRET:
                 for spelling in {secret, quote(secret, safe=""), secret.replace("/", "\\/")}:
                     data = data.replace(spelling.encode(), b"[redacted]")

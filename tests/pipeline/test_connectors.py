@@ -252,6 +252,18 @@ def test_credentials_stay_with_their_origin_and_out_of_everything_stored(
         assert not any(secret.encode() in each for each in places)
 
 
+def test_what_is_sent_and_is_no_secret_stays_in_the_data(provider, connect):
+    sent = (
+        'headers = {X-Version = "2025-03-01"}\nparams = {sort_key = "timestamp", key = "k-81723"}'
+    )
+    feed = connect(provider.config(sent))
+    provider.data = lambda request: (200, [sample("2025-03-01T00:00:00Z", origin="k-81723")])
+    feed.do("connector run")
+    assert [(row["event_time_utc"], row["origin"]) for row in feed.rows()] == [
+        ("2025-03-01T00:00:00Z", "[redacted]")
+    ]
+
+
 def test_retry_after_is_waited_out_and_the_budget_is_shared(site, provider, connect):
     feeds = [connect(provider.config("per_minute = 300"), site.add_feed()) for _ in range(2)]
     times, answers = [], iter([(429, {}, {"Retry-After": "1"})])
