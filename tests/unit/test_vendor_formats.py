@@ -374,7 +374,7 @@ def test_fitbits_samples_are_in_utc_and_its_days_and_nights_local():
         return read(list(entries), "import", zone="Asia/Tokyo")
 
     noon = {"dateTime": "06/01/25 12:00:00"}
-    part = tokyo(noon | {"value": {"bpm": 61, "confidence": 2}})
+    part = tokyo(noon | {"value": {"bpm": "61", "confidence": 2}})
     assert (seen(part), times(part)) == ([("heart_rate", 61)], [iso(0)])
     day = {"dateTime": "06/02/25 00:00:00"}
     part = tokyo(*(day | {"value": {"date": None, "value": n, "error": 0}} for n in (0.0, 54.5)))

@@ -48,13 +48,13 @@ def _dated(convert: Convert, body: Body, context: Context) -> Iterator[Record]:
 
 def _heart_rate(context: Context, number: int, text: bytes) -> Iterator[Item]:
     entry = json_records.load(text)
-    value = json_records.part(entry, "value").get("bpm")
+    value = vendors.amount(json_records.part(entry, "value").get("bpm"))
     yield context.observation(number, "heart_rate", entry.get("dateTime"), value=value)
 
 
 def _resting_heart_rate(context: Context, number: int, text: bytes) -> Iterator[Item]:
     entry = json_records.load(text)
-    value = json_records.part(entry, "value").get("value")
+    value = vendors.amount(json_records.part(entry, "value").get("value"))
     if value == 0:  # a day without the tracker
         yield Ignored(number, "no_value")
     else:
