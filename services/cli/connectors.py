@@ -77,8 +77,10 @@ async def add(invocation: Invocation, name: str, given: dict[str, Any]) -> None:
     held = configured(given, old)
     sealed = sealer.seal(msgspec.json.encode(held).decode())
     needs_tokens = config.oauth and not (held.access_token or held.refresh_token)
+    asked = ("provider", "url", "params", "window")
+    rewind = old is None or any(old.given.get(each) != given.get(each) for each in asked)
     async with connection.transaction():
-        await connectors.put(connection, name, config.shown, sealed, now=utc_now())
+        await connectors.put(connection, name, config.shown, sealed, rewind=rewind, now=utc_now())
         if needs_tokens:
             await connectors.set_state(connection, name, "reauthorize", 0, None, None)
     then = f"arrivals connector {'authorize' if needs_tokens else 'probe'} {name}"

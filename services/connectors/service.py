@@ -7,6 +7,7 @@ from arrivals.shared.broker.log import Log
 from arrivals.shared.logs import describe, log
 from arrivals.shared.runtime import Runtime
 from arrivals.shared.store import connectors
+from arrivals.shared.store.leases import LeaseLost
 from arrivals.shared.store.readiness import open_pool
 from arrivals.shared.timestamps import utc_now
 
@@ -34,6 +35,8 @@ async def start(runtime: Runtime) -> None:
                     await polling.Poll(link, Log(runtime.client), lease).run()
                 elif link.connector.probe_at <= utc_now():
                     await health.probe(link)
+        except LeaseLost:
+            log.info("connector_run_superseded", feed=feed)
         except Exception as error:
             log.warning("connector_failed", feed=feed, error=describe(error))
             await asyncio.sleep(_AFTER_A_FAULT.total_seconds())

@@ -31,6 +31,7 @@ _MOST_PAGES = 10_000
 _COMMIT_SECONDS = 120
 # A short Retry-After is waited out, so that a long catch-up is not begun again each time.
 _WORTH_WAITING = timedelta(seconds=60)
+_TICK = timedelta(microseconds=1)
 _ids = DeliveryIds()
 
 
@@ -40,10 +41,9 @@ class _Stopped(Exception):
 
 
 def windows(
-    config: Config, read_until: datetime, newest: datetime | None, *, now: datetime
+    config: Config, cursor: datetime, *, now: datetime
 ) -> Iterator[tuple[datetime, datetime]]:
-    """From whichever is earlier, what was last read or what the database really has, up to now."""
-    since = min(read_until, newest or read_until) - length(config.window.overlap)
+    since = cursor - length(config.window.overlap)
     span = length(config.window.span) if config.window.span and config.has_window else now - since
     while True:
         yield since, min(since + span, now)
@@ -51,8 +51,10 @@ def windows(
             return
 
 
-def failed_to_store(run: Run) -> bool:
-    return run.stored == 0 and (run.reported_new > 0 or (run.rejected > 0 and run.duplicate == 0))
+def failed_to_store(run: Run, rejected_before: int) -> bool:
+    """The overlap gives old items again, good and bad, so only more rejections mean new items."""
+    known = rejected_before if run.duplicate else 0
+    return run.stored == 0 and (run.reported_new > 0 or run.rejected > known)
 
 
 @asynccontextmanager
@@ -94,20 +96,22 @@ class Poll:
         async with self._pool.acquire() as connection:
             self._feed = await feeds.read(connection, link.feed)
             self._run = run = await connectors.start_run(connection, link.feed, now=started)
-        first = link.connector.created_at - length(self._config.window.first)
-        newest = self._feed.last_committed_event_time
-        read_until = (link.connector.read_until if newest else None) or first
+            rejected_before = await connectors.last_rejected(connection, link.feed)
+            # The earlier of what was last read and what the database really has.
+            first = link.connector.created_at - length(self._config.window.first)
+            read_until, newest = link.connector.read_until, self._feed.last_committed_event_time
+            cursor = min(read_until or first, newest or first)
+            if read_until and cursor < read_until and self._config.has_window:
+                # A newest-first source that failed after one page would hide the rest of the gap.
+                await connectors.move_cursor(connection, link.feed, cursor, self._sync)
         try:
-            for since, until in windows(self._config, read_until, newest, now=started):
+            for since, until in windows(self._config, cursor, now=started):
                 await self._window(since, until)
-                async with (
-                    self._pool.acquire() as connection,
-                    self._lease.fenced(connection, self._fence),
-                ):
-                    await connectors.move_cursor(connection, link.feed, until, self._sync)
-            run.outcome = "nothing_stored" if failed_to_store(run) else "ok"
+                await self._move_cursor(until)
+            run.outcome = "nothing_stored" if failed_to_store(run, rejected_before) else "ok"
         except _Stopped as stop:
             self._last, run.outcome = stop.answer, stop.answer.meaning
+        run.reported = run.reported or run.stored + run.duplicate + run.rejected
         run.finished_at = now = self._clock()
         async with self._pool.acquire() as connection, self._lease.fenced(connection, self._fence):
             await connectors.save_run(connection, run)
@@ -119,15 +123,36 @@ class Poll:
                 await incidents.report(connection, CONNECTOR_RUN, link.feed, finding, now=now)
         return run
 
+    async def _move_cursor(self, to: datetime) -> None:
+        async with self._pool.acquire() as connection, self._lease.fenced(connection, self._fence):
+            await connectors.save_run(connection, self._run)
+            await connectors.move_cursor(connection, self._run.feed, to, self._sync)
+
     async def _window(self, since: datetime, until: datetime) -> None:
         """A capped, oldest-first source is asked again from where its answer ended."""
+        before = 0
         while True:
-            sent = [each async for each in self._pages(since, until)]
+            sent = []
+            try:
+                async for each in self._pages(since, until):
+                    sent.append(each)
+            except _Stopped:
+                with suppress(Unavailable):
+                    await self._committed(sent)
+                raise
             accounts = await self._committed(sent)
             reached = max((each.last_event for each in accounts if each.last_event), default=since)
+            records = sum(each.records for each in accounts)
             if not self._config.is_capped or not since < reached < until:
                 return
-            since = reached
+            if since < reached - _TICK:  # the cap may have cut between two records of one time
+                since = reached - _TICK
+            elif records >= before:  # a full answer that got no further
+                since = reached
+            else:
+                return
+            before = records
+            await self._move_cursor(reached)  # or a quota would restart a catch-up for ever
 
     async def _pages(self, since: datetime, until: datetime) -> AsyncIterator[bytes]:
         paging = self._config.paging
@@ -177,6 +202,8 @@ class Poll:
         run.pages += 1
         run.reported += len(items) if isinstance(items, list) else 0
         run.reported_new += declared if type(declared) is int and 0 < declared < 10**6 else 0
+        async with self._pool.acquire() as connection:
+            await connectors.save_run(connection, run)  # a run that is no longer open stops here
         body = self._link.hidden(answer.body)
         hints = {"format": "import"} if config.calendar else {}
         delivery = Delivery(_ids.next(), run.feed, b"", batch=f"run-{run.id}", hints=hints)
@@ -208,8 +235,6 @@ class Poll:
             self._run.stored += each.new + each.updated
             self._run.duplicate += each.duplicate
             self._run.rejected += each.rejected
-        run = self._run
-        run.reported = run.reported or run.stored + run.duplicate + run.rejected
         return accounts
 
 

@@ -9,11 +9,16 @@ from msgspec.structs import astuple
 
 from arrivals.shared.errors import WrongUse
 from arrivals.shared.store.database import Connection
+from arrivals.shared.store.leases import LeaseLost
 
+_SUPERSEDE = """
+UPDATE run SET outcome = 'superseded', finished_at = $2 WHERE feed = $1 AND finished_at IS NULL
+"""
 _PUT = """
-INSERT INTO connector VALUES ($1, $2, $3, 'unprobed', $4, $4, $4)
+INSERT INTO connector AS c VALUES ($1, $2, $3, 'unprobed', $4, $4, $4)
 ON CONFLICT (feed) DO UPDATE SET shown = $2, sealed = $3, state = 'unprobed', poll_at = $4,
-    probe_at = $4, failures = 0, sync_token = NULL
+    probe_at = $4, failures = 0, sync_token = NULL,
+    read_until = CASE WHEN NOT $5 THEN c.read_until END
 """
 _DUE = """
 SELECT feed FROM connector c
@@ -55,7 +60,11 @@ INSERT INTO run (feed, started_at) VALUES ($1, $2) RETURNING *
 _SAVE_RUN = """
 UPDATE run SET (finished_at, outcome, pages, reported, reported_new, stored, duplicate, rejected)
     = ($2, $3, $4, $5, $6, $7, $8, $9)
-WHERE id = $1
+WHERE id = $1 AND finished_at IS NULL RETURNING true
+"""
+_LAST_REJECTED = """
+SELECT rejected FROM run WHERE feed = $1 AND outcome IN ('ok', 'nothing_stored')
+ORDER BY id DESC LIMIT 1
 """
 _TAKE_SLOT = """
 INSERT INTO rate_budget AS b VALUES ($1, clock_timestamp() + $2)
@@ -104,8 +113,17 @@ class Run(Struct):
     rejected: int
 
 
-async def put(connection: Connection, feed: str, shown: str, sealed: str, *, now: datetime) -> None:
-    await connection.execute(_PUT, feed, shown, sealed, now)
+async def put(
+    connection: Connection,
+    feed: str,
+    shown: str,
+    sealed: str,
+    *,
+    rewind: bool = False,
+    now: datetime,
+) -> None:
+    await connection.execute(_SUPERSEDE, feed, now)
+    await connection.execute(_PUT, feed, shown, sealed, now, rewind)
 
 
 async def read(connection: Connection, feed: str) -> Connector:
@@ -176,7 +194,12 @@ async def start_run(connection: Connection, feed: str, *, now: datetime) -> Run:
 
 
 async def save_run(connection: Connection, run: Run) -> None:
-    await connection.execute(_SAVE_RUN, run.id, *astuple(run)[3:])
+    if not await connection.fetchval(_SAVE_RUN, run.id, *astuple(run)[3:]):
+        raise LeaseLost(f"the connector of {run.feed} was changed, removed or taken over")
+
+
+async def last_rejected(connection: Connection, feed: str) -> int:
+    return await connection.fetchval(_LAST_REJECTED, feed) or 0
 
 
 async def runs(connection: Connection, feed: str, limit: int) -> list[Run]:

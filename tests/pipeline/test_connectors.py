@@ -1,5 +1,6 @@
 import gzip
 import json
+import operator
 import os
 import re
 import subprocess
@@ -209,6 +210,69 @@ def test_a_capped_oldest_first_source_is_caught_up_after_30_days(site, provider,
 
     assert [up_to(48), up_to(48), up_to(len(held))] == [48, 0, 30 * 24]
     assert feed.values() == [each["value"] for each in held]
+
+
+@pytest.mark.parametrize(
+    ("since", "is_after", "each_time", "cap"),
+    [("{since}", operator.gt, 2, 5), ("{since:%Y-%m-%d}", operator.ge, 1, 3)],
+)
+def test_a_cap_loses_nothing_at_its_edge(provider, connect, since, is_after, each_time, cap):
+    midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    times = [stamp(midnight, hours=12 * n) for n in range(8, 0, -1)]
+    held = [sample(time, source_sequence=n) for time in times for n in range(each_time)]
+    feed = connect(provider.config(f'params.from = "{since}"'))
+    provider.data = lambda request: (
+        200,
+        [each for each in held if is_after(each["timestamp"], request.query["from"])][:cap],
+    )
+    assert feed.do("connector run")["stored"] == len(held)
+
+
+def test_a_catch_up_goes_on_from_where_a_quota_stopped_it(provider, connect):
+    held = [sample(stamp(days=days)) for days in range(20, 0, -2)]
+    feed = connect(provider.config('params.from = "{since}"'))
+    provider.data = lambda request: (
+        (200, [each for each in held if each["timestamp"] >= request.query["from"]][:4])
+        if len(provider.requests) % 2
+        else (429, {})
+    )
+    assert [feed.do("connector run", status=1)["stored"] for _ in range(3)] == [4, 3, 3]
+
+
+def test_a_gap_is_still_read_after_a_newest_first_source_fails_halfway(provider, connect):
+    text = provider.config('params.from = "{since}"\nwindow = {capped = false}')
+    feed, held = connect(text), [sample(stamp(days=days), days) for days in (50, 20, 10, 0)]
+
+    def run(pages, second=200):
+        def data(request):
+            if "page" in request.query:
+                return second, [each for each in pages[1] if each["timestamp"] >= since[-1]]
+            since.append(request.query["from"])
+            return 200, pages[0], {"Link": "</data?page=2>; rel=next"}
+
+        since, provider.data = [], data
+        return feed.do("connector run", status=int(second != 200))["stored"]
+
+    assert run([[], held[:2]]) == 1
+    assert run([held[3:], []], second=503) == 1
+    assert run([held[3:], held[:3]]) == 1
+    connect(text.replace("capped", 'first = "60d", capped'))
+    assert run([held[3:], held[:3]]) == 1
+
+
+def test_a_run_stops_when_its_connector_is_replaced(site, provider, connect):
+    feed = connect(provider.config())
+    provider.data = lambda request: connect(provider.config()) and (200, samples(1))
+    assert site.spawn("connector", "run", feed.feed).wait(60) == 2
+    assert (feed.rows(), feed.do("connector show")["runs"][0]["outcome"]) == ([], "superseded")
+
+
+def test_a_run_fails_when_the_only_new_item_is_rejected(provider, connect):
+    feed, bad = connect(provider.config()), [sample(value=None)]
+    for page, status in ((samples(1), 0), (samples(1) + bad, 1), (samples(1) + bad, 0)):
+        provider.data = lambda request, page=page: (200, page)
+        feed.do("connector run", status=status)
+    assert causes(feed) == ["nothing_stored"]
 
 
 def test_a_run_fails_when_new_items_are_reported_and_none_is_stored(provider, connect):
