@@ -21,6 +21,8 @@ _CHALLENGE = re.compile(
 )
 _LOGIN_PAGE = re.compile(r"sign ?in|log ?in|password", re.I)
 _SCOPE = re.compile(r"insufficient_?(?:scope|permission)|SCOPE_INSUFFICIENT", re.I)
+# Google files this under usageLimits, but no wait cures it.
+_DISABLED = re.compile(r"accessNotConfigured|SERVICE_DISABLED")
 _RATE = re.compile(r"usageLimits|rate ?_?limit|quota|RESOURCE_EXHAUSTED", re.I)
 _STANDARD: dict[str, Class] = {
     **dict.fromkeys(("invalid_grant", "access_denied"), "reauthorize"),
@@ -102,14 +104,26 @@ def _by_standard(answer: Answer, text: str) -> Class:
         return "rate_limited"
     if status >= 500 or status == 408:
         return "unavailable"
+    if status in (410, 426):
+        return "retired"
+    if status == 404 or _DISABLED.search(text):  # a site's error page may load a CAPTCHA script
+        return "misconfigured"
     if _CHALLENGE.search(text) or _SCOPE.search(text):
         return "reauthorize"
     if answer.code in _STANDARD:
         return _STANDARD[answer.code]
     if status == 403:
         return "rate_limited" if answer.retry_at or _RATE.search(text) else "reauthorize"
-    by_status: dict[int, Class] = {401: "unauthenticated", 410: "retired", 426: "retired"}
-    return by_status.get(status, "misconfigured")
+    return "unauthenticated" if status == 401 else "misconfigured"
+
+
+def without_token(answer: Answer) -> Answer:
+    """Some token endpoints refuse, or ask for a second factor, under HTTP 200."""
+    code = at("error", answer.json)
+    code = code if isinstance(code, str) else "no_access_token"
+    if code == "bad_refresh_token" or _CHALLENGE.search(answer.body.decode(errors="replace")):
+        return Answer("reauthorize", answer.status, code)
+    return Answer(_STANDARD.get(code, "unavailable"), answer.status, code)
 
 
 def _retry_at(header: str | None, now: datetime) -> datetime | None:

@@ -2,12 +2,14 @@
 
 import re
 import tomllib
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
+import httpx
 import jmespath
 import msgspec
 from msgspec import Meta, Struct
@@ -121,6 +123,22 @@ class Config(Struct, forbid_unknown_fields=True):
         return self.provider or urlsplit(self.url).hostname or ""
 
 
+def is_usable(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and parts.port != 0 and bool(httpx.URL(url).host)
+    except (ValueError, httpx.InvalidURL):
+        return False
+
+
+def followed(url: str, link: str) -> str | None:
+    """Where a provider's link or redirect leads, if anywhere."""
+    with suppress(ValueError, httpx.InvalidURL):
+        target = str(httpx.URL(url).join(link))
+        return target if is_usable(target) else None
+    return None
+
+
 def length(duration: str) -> timedelta:
     return timedelta(seconds=parse_duration(duration))
 
@@ -184,8 +202,10 @@ def parse_config(given: dict[str, Any]) -> Config:
     for url in filter(
         None, (config.url, *((oauth.token_url, oauth.authorize_url) if oauth else ()))
     ):
-        if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
-            raise WrongUse("every URL must begin with http:// or https://")
+        if not is_usable(url):
+            raise WrongUse("every URL must be a valid one that begins with http:// or https://")
+        if urlsplit(url).username:
+            raise WrongUse("a URL cannot hold a login; put an Authorization in headers")
     if not all(
         each.isascii() and each.isprintable() for pair in config.headers.items() for each in pair
     ):

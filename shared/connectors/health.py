@@ -44,7 +44,8 @@ async def note(
     connection: Connection, link: Link, answer: Answer, *, polled_at: datetime | None, now: datetime
 ) -> Probe:
     """Record an answer in the caller's transaction. A poll counts as a probe when it has news."""
-    feed, before = link.feed, link.connector
+    feed = link.feed
+    before = await connectors.read(connection, feed)  # a probe may have come during a long poll
     state: str = "unavailable" if answer.meaning in _PASSING else answer.meaning
     if before.state == "reauthorize" and state == "unavailable" and not link.refreshed:
         state = before.state  # an outage says nothing about the grant
@@ -60,6 +61,7 @@ async def note(
         link.refreshed,
     )
     news = polled_at is None or link.refreshed or state != "ok" or before.state != "ok"
+    news = news or before.probe_at <= now  # or one that is always due would never be probed
     if news:
         await connectors.add_probe(connection, probe)
     poll_at: datetime | None = next_poll(
@@ -74,6 +76,8 @@ async def note(
 
     if state in _NEEDS_A_PERSON:
         what, command = _NEEDS_A_PERSON[state]
+        if state == "reauthorize" and not (link.config.oauth and link.config.oauth.authorize_url):
+            command = _NEEDS_A_PERSON["misconfigured"][1]
         evidence = f"{before.shown} answered {probe.status} ({probe.error_code or 'no code'})."
         evidence += " It is not retried until then." if state == "reauthorize" else ""
         finding = Finding(

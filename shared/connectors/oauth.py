@@ -11,7 +11,7 @@ import httpx
 from msgspec import Struct
 from msgspec.structs import replace
 
-from arrivals.shared.connectors.answers import Answer, at
+from arrivals.shared.connectors.answers import Answer, at, without_token
 from arrivals.shared.connectors.config import Config, OAuth
 from arrivals.shared.connectors.transport import Transport
 from arrivals.shared.errors import WrongUse
@@ -90,10 +90,7 @@ async def request_tokens(
     if answer.meaning != "ok":
         return answer, held
     if not isinstance(tokens, dict) or not isinstance(tokens.get("access_token"), str):
-        refused = at("error", answer.json) in ("invalid_grant", "bad_refresh_token")
-        return Answer(
-            "reauthorize" if refused else "unavailable", answer.status, "no_access_token"
-        ), held
+        return without_token(answer), held
     now, lifetime = transport.clock(), str(tokens.get("expires_in", ""))
     return answer, replace(
         held,

@@ -5,8 +5,6 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime, timedelta
 
-import httpx
-
 from arrivals.schemas.log import Delivery
 from arrivals.shared import importing
 from arrivals.shared.accounting import Account
@@ -14,7 +12,7 @@ from arrivals.shared.broker.log import Log
 from arrivals.shared.broker.settings_history import SettingsHistory
 from arrivals.shared.connectors import health
 from arrivals.shared.connectors.answers import Answer, at
-from arrivals.shared.connectors.config import Config, filled, length
+from arrivals.shared.connectors.config import Config, filled, followed, length
 from arrivals.shared.connectors.link import Link
 from arrivals.shared.errors import Unavailable
 from arrivals.shared.formats.files.ical import is_calendar
@@ -181,8 +179,10 @@ class Poll:
             seen.add(str(following))
             if paging.param:
                 params = params | {paging.param: str(following)}
+            elif target := followed(url, str(following)):
+                url, params = target, {}
             else:
-                url, params = str(httpx.URL(url).join(str(following))), {}
+                raise _Stopped(Answer("misconfigured", answer.status, "unusable_link"))
 
     async def _read(self, url: str, params: dict[str, str]) -> Answer:
         for _ in range(5):

@@ -8,7 +8,7 @@ import httpx
 
 from arrivals.shared import limits
 from arrivals.shared.connectors.answers import Answer, classify
-from arrivals.shared.connectors.config import Config
+from arrivals.shared.connectors.config import Config, followed
 
 PAGE_BYTES = 64 * limits.MB
 _AT_ONCE = 16
@@ -53,7 +53,9 @@ class Transport:
                 if answer.meaning == "unauthenticated" and origin(request.url) != home:
                     answer.meaning, answer.code = "misconfigured", "redirected_to_another_origin"
                 return answer
-            target = request.url.join(response.headers["location"])
+            if not (location := followed(str(request.url), response.headers["location"])):
+                return Answer("misconfigured", response.status_code, "unusable_link")
+            target = httpx.URL(location)
             if origin(target) == origin(request.url) == home:
                 request = httpx.Request(
                     request.method, target, headers=request.headers, content=request.content

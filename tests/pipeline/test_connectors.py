@@ -110,6 +110,10 @@ GOOGLE_SCOPE = {
         (None, (503, b"<html>Sign in later"), "unavailable", 0),
         (None, (200, b"[", {"Content-Length": 9}), "unavailable", 0),
         (None, (410, {}), "retired", 0),
+        (None, (404, b"<html><script src=recaptcha.js>"), "misconfigured", 0),
+        (None, (302, b"", {"Location": "http://127.0.0.1:port/"}), "misconfigured", 0),
+        ("google-calendar", (403, {"error": {"errors": [{"domain": "usageLimits", "reason": "accessNotConfigured"}]}}), "misconfigured", 0),
+        ("withings", (503, {"status": 503}), "unavailable", 0),
         ("oura-sleep", (422, {}), "misconfigured", 0),
         ("oura-sleep", (403, {"detail": "Subscription expired"}), "forbidden", 0),
         ("oura-sleep", (403, {"detail": "Missing permission"}), "reauthorize", 0),
@@ -143,6 +147,8 @@ def test_each_answer_of_an_api_leads_to_its_state(
         (None, (401, {"error": "invalid_client"}), "misconfigured"),
         *((None, (400, {"error": code}), "unavailable") for code in ("server_error", "temporarily_unavailable")),
         (None, (502, b""), "unavailable"),
+        (None, (200, {"error": "mfa_required"}), "reauthorize"),
+        (None, (200, {"error": "invalid_client"}), "misconfigured"),
         ("withings", (200, {"status": 503, "error": "Invalid Params: invalid refresh_token"}), "reauthorize"),
     ],
 )  # fmt: skip
@@ -267,6 +273,15 @@ def test_a_run_stops_when_its_connector_is_replaced(site, provider, connect):
     assert (feed.rows(), feed.do("connector show")["runs"][0]["outcome"]) == ([], "superseded")
 
 
+def test_a_poll_is_the_probe_when_one_is_due(site, provider, connect):
+    feed = connect(provider.config())
+    feed.do("connector run")
+    site.sql("UPDATE connector SET probe_at = now() WHERE feed = $1", feed.feed)
+    for _ in range(2):
+        feed.do("connector run")
+    assert len(feed.do("connector show")["probes"]) == 2
+
+
 def test_a_run_fails_when_the_only_new_item_is_rejected(provider, connect):
     feed, bad = connect(provider.config()), [sample(value=None)]
     for page, status in ((samples(1), 0), (samples(1) + bad, 1), (samples(1) + bad, 0)):
@@ -352,7 +367,7 @@ SPAN = {"startTime": T, "endTime": "2025-06-01T20:00:00Z"}
 @pytest.mark.parametrize(
     ("name", "param", "empty", "page", "expected"),
     [
-        ("oura-sleep", "next_token", {"data": [], "next_token": "2"}, {"data": [NIGHT], "next_token": None}, ("sleep", 25200)),
+        ("oura-sleep", "next_token", {"data": [], "next_token": "2"}, {"data": [NIGHT, NIGHT | {"id": "m", "type": "deleted"}], "next_token": None}, ("sleep", 25200)),
         ("oura-heart-rate", "next_token", {"data": [], "next_token": "2"}, {"data": [{"bpm": 60, "timestamp": T}]}, ("heart_rate", 60)),
         ("withings", "offset", {"status": 0, "body": {"measuregrps": [], "more": 1, "offset": 2}},
          {"status": 0, "body": {"more": 0, "offset": 0, "measuregrps": [{"grpid": 1, "date": 1748779200, "measures": [{"type": 1, "value": 70123, "unit": -3}]}]}}, ("weight", 70.123)),
