@@ -169,6 +169,8 @@ class Poll:
                 answer.meaning = "retired" if answer.meaning == "resync" else answer.meaning
                 raise _Stopped(answer)
             self._last = answer
+            if answer.status == 204:
+                return
             yield await self._store(answer)
             following = at(paging.next, answer.json) if paging.next else answer.link
             if following in (None, "", False) or (paging.more and not at(paging.more, answer.json)):

@@ -275,6 +275,7 @@ def test_a_run_stops_when_its_connector_is_replaced(site, provider, connect):
 
 def test_a_poll_is_the_probe_when_one_is_due(site, provider, connect):
     feed = connect(provider.config())
+    provider.data = lambda request: (204, b"")
     feed.do("connector run")
     site.sql("UPDATE connector SET probe_at = now() WHERE feed = $1", feed.feed)
     for _ in range(2):
