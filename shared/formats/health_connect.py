@@ -180,4 +180,4 @@ def _stage(night: bytes, made: Any, context: Context, number: int, text: bytes) 
     yield _longest_wins(vendors.sleep_span(context, number, _label(stage), start, end, **common))
 
 
-HEALTH_CONNECT: Format = of_records("health-connect", 2, _records, reply=b'{"result":"ok"}')
+HEALTH_CONNECT: Format = of_records("health-connect", 1, _records, reply=b'{"result":"ok"}')

@@ -246,4 +246,4 @@ def parse(body: Body, context: Context) -> Iterator[Item]:
         raise unknown
 
 
-IMPORT = Format("import", 2, parse, numbers_conflicts=True)
+IMPORT = Format("import", 1, parse, numbers_conflicts=True)
