@@ -60,6 +60,16 @@ class Letter(Struct, array_like=True, gc=False):
     position: int | None = None
 
 
+class Extent(Struct, array_like=True, gc=False):
+    """What commit must know of some observations before it opens them. Days count from 1970."""
+
+    first: int
+    last: int
+    days: set[int]
+    metrics: set[str]
+    has_ids: bool
+
+
 class Chunk(Struct, array_like=True, gc=False):
     """A numbered part of one delivery's result. `observations` is an encoded list of them."""
 
@@ -76,6 +86,7 @@ class Chunk(Struct, array_like=True, gc=False):
     number: int
     last: bool
     observations: bytes
+    extent: Extent | None
     letters: list[Letter]
     ignored: int
     note: str | None

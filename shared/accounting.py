@@ -5,7 +5,7 @@ from datetime import date, datetime, time, tzinfo
 
 from msgspec import Struct
 
-from arrivals.schemas.work import Chunk, Observation
+from arrivals.schemas.work import Chunk
 from arrivals.shared.merge import Tally
 from arrivals.shared.metrics import CALENDAR
 from arrivals.shared.names import received_micros
@@ -64,18 +64,18 @@ class Account(Struct, gc=False):
     def records(self) -> int:
         return self.new + self.updated + self.duplicate + self.rejected + self.ignored
 
-    def describe(self, chunk: Chunk, observations: list[Observation]) -> None:
+    def describe(self, chunk: Chunk) -> None:
         """Take in all of a chunk that does not depend on other deliveries."""
         self.chunks_done.append(chunk.number)
         if chunk.last:
             self.chunks = chunk.number + 1
         self.note = self.note or chunk.note
         self.ignored += chunk.ignored
-        self.rejected += sum(letter.count for letter in chunk.letters)
-        if observations:
-            times = [each.time for each in observations]
-            self.widen(instant(min(times)), instant(max(times)))
-            self.has_ids = self.has_ids or any([each.source_id for each in observations])  # noqa: C419
+        for letter in chunk.letters:
+            self.rejected += letter.count
+        if extent := chunk.extent:
+            self.widen(instant(extent.first), instant(extent.last))
+            self.has_ids |= extent.has_ids
             digest = hashlib.sha256(chunk.observations).digest()
             self.digest ^= int.from_bytes(digest[:8], signed=True)
 
@@ -129,19 +129,20 @@ def count(account: Account, day: Day, chunk: Chunk, tally: Tally, expired: int) 
         counts.duplicate += tally.duplicate - pings
     day.deliveries += chunk.number == 0
     day.ignored += chunk.ignored + pings + expired
-    day.rejected += sum(letter.count for letter in chunk.letters)
-    if not tally.new or account.first_event is None or account.last_event is None:
+    for letter in chunk.letters:
+        day.rejected += letter.count
+    if not tally.new or chunk.extent is None:
         return
     received = received_micros(chunk.delivery)
     ahead, behind = received + FUTURE_AFTER, received - LATE_AFTER
-    if account.last_event > instant(ahead):
+    if chunk.extent.last > ahead:
         added = [row.observation for row in tally.new]
         day.future += len([each for each in added if each.time > ahead and each.metric != CALENDAR])
     if chunk.backfill:
         day.backfilled += len(tally.new)
-    elif account.first_event < instant(behind):
-        added = [row.observation for row in tally.new]
-        old = [each for each in added if each.time < behind and each.metric != CALENDAR]
+    elif chunk.extent.first < behind:
+        old = [each for row in tally.new if (each := row.observation).time < behind]
+        old = [each for each in old if each.metric != CALENDAR]
         day.late += len([e for e in old if not (e.detail and (e.detail.end or 0) >= behind)])
 
 

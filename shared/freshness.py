@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import lru_cache
+from itertools import chain
 
 import msgspec
 from msgspec import Struct
@@ -12,7 +13,8 @@ from arrivals.schemas.work import Chunk
 from arrivals.shared.cadence import NEVER, Schedule
 from arrivals.shared.merge import Row, Tally, is_deleted, is_future
 from arrivals.shared.metrics import CALENDAR
-from arrivals.shared.timestamps import EARLIEST, FUTURE_AFTER, instant, micros, zone_or_utc
+from arrivals.shared.names import received_micros
+from arrivals.shared.timestamps import EARLIEST, FUTURE_AFTER, instant, zone_or_utc
 
 
 class Cause(StrEnum):
@@ -91,27 +93,29 @@ def schedule_of(watch: str, learned: str | None, zone: str | None) -> Schedule:
 
 
 def advance(
-    feed: FeedState, tally: Tally, received_at: datetime, *, ping: bool
+    feed: FeedState, chunk: Chunk, tally: Tally, received_at: datetime
 ) -> tuple[datetime | None, bool]:
     """Move the watermarks by what one chunk changed.
 
     Returns how far they advanced, if at all, and whether that makes the feed fresh.
     """
-    horizon = micros(received_at) + FUTURE_AFTER
+    horizon, extent = received_micros(chunk.delivery) + FUTURE_AFTER, chunk.extent
     newest: dict[str, Row] = {}
     # Newest first is the likely order, and then most rows fail the first test.
-    for row in (*reversed(tally.new), *tally.updated):
+    for row in chain(reversed(tally.new), tally.updated):
         each = row.observation
         best = newest.get(each.metric)
         if (best is None or each.time > best.observation.time) and each.time <= horizon:
             if not is_deleted(each) and not is_future(row):
                 newest[each.metric] = row
+                if extent and each.time == extent.last and len(extent.metrics) == 1:
+                    break
     reached, fresh = None, False
     for metric, row in newest.items():
         series, each = feed.series[metric], row.observation
         if series.newest is None or each.time >= series.newest:
             series.newest = each.time
-            if ping:
+            if chunk.note == "ping":
                 continue
             end = instant(each.detail.end if each.detail and each.detail.end else each.time)
             fresh |= _advanced(feed, series, received_at, end)

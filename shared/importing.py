@@ -77,7 +77,7 @@ async def forecast(
     part = reading.part
     for metric in {each.metric for each in part.observations} - feed.series.keys():
         feed.series[metric] = Series(-len(feed.series) - 1, feed.id, metric)
-    incoming = rows.Incoming(feed, reading.chunk, part.observations, -1)
+    incoming = rows.Incoming(feed, reading.chunk, -1)
     await rows.plan(connection, [incoming])
     tally = incoming.tally
     counts.update(new=len(tally.new), updated=len(tally.updated), duplicate=tally.duplicate)

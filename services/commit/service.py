@@ -100,7 +100,7 @@ class Writer:
             if len(chunks) > 1:
                 await self._commit(chunks[: len(chunks) // 2])
                 await self._commit(chunks[len(chunks) // 2 :])
-            elif chunks[0].observations != work.encode([]):
+            elif chunks[0].extent:
                 log.error("unstorable", delivery=chunks[0].delivery.hex(), error=describe(error))
                 await self._commit([_refused(chunks[0], error)])
             else:
@@ -122,7 +122,7 @@ def _refused(chunk: Chunk, error: Exception) -> Chunk:
         [],
     )
     return msgspec.structs.replace(
-        chunk, observations=work.encode([]), letters=[*chunk.letters, letter]
+        chunk, observations=work.encode([]), extent=None, letters=[*chunk.letters, letter]
     )
 
 

@@ -17,7 +17,6 @@ from arrivals.shared.reading.bodies import Opened
 from arrivals.shared.reading.chunks import Reading, readings
 from arrivals.shared.reading.parts import Part
 from arrivals.shared.spool import Spool
-from arrivals.shared.timestamps import DAY
 
 _LAST_RECORD = 2**31 - 1
 
@@ -73,7 +72,7 @@ class Rereading:
         async for account, delivery, opened in self._source.bodies(accounts):
             mark, check = out.size, _blank(account)
             async for reading in self._readings(account, delivery, opened):
-                check.describe(reading.chunk, reading.part.observations)
+                check.describe(reading.chunk)
                 if account.complete or reading.chunk.number in account.chunks_done:
                     out.append(reading.chunk)
             # Its parser's code has changed since. Merging only that would give it second rows.
@@ -108,15 +107,16 @@ class Rereading:
         after = outcome.after
         async for reading in self._readings(account, delivery, opened):
             chunk, part = reading.chunk, reading.part
-            after.describe(chunk, part.observations)
+            after.describe(chunk)
             after.parser_version = chunk.parser_version
             outcome.accepted += len(part.observations)
             outcome.pieces += 1
             outcome.letters += [letter.id for letter in chunk.letters]
             if not recipe.withdraws:
                 _spare(outcome.spared, part)
-            self.days |= {each.time // DAY for each in part.observations}
-            self.metrics |= {each.metric for each in part.observations}
+            if chunk.extent:
+                self.days |= chunk.extent.days
+                self.metrics |= chunk.extent.metrics
             self.pieces.append(Piece(chunk, reading.dead))
             self._note(chunk, part)
         stale_rows = recipe.withdraws and account.rejected > 0

@@ -22,13 +22,12 @@ from arrivals.shared.history.report import MOST_EXAMPLES, Example, Report, Versi
 from arrivals.shared.history.rereading import Outcome, Piece, Rereading
 from arrivals.shared.history.sources import Source
 from arrivals.shared.names import received_at
-from arrivals.shared.reading.chunks import decode_observations
 from arrivals.shared.spool import Spool
 from arrivals.shared.store import corrections, deliveries, feeds, letters, rewrites, rows, workouts
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.partitions import Partitions
 from arrivals.shared.store.rows import Incoming
-from arrivals.shared.timestamps import DAY, instant, utc_now
+from arrivals.shared.timestamps import instant, utc_now
 
 _GROUP_BYTES = 400_000
 _GROUP_DELIVERIES = 2000
@@ -84,9 +83,7 @@ class Rewrite:
             neighbours, surroundings = await self._neighbours()
             self.feed = await feeds.read(connection, name)
             rereading = self._rereading
-            await Partitions().ensure(
-                self.side, (day * DAY for day in rereading.days), now=self.now
-            )
+            await Partitions().ensure(self.side, rereading.days, now=self.now)
             await feeds.add_series(
                 self.side, {name: self.feed}, [(name, metric) for metric in rereading.metrics]
             )
@@ -132,10 +129,7 @@ class Rewrite:
                 return chunks, surroundings
 
     async def _merge(self, chunks: list[Chunk]) -> list[Incoming]:
-        incoming = [
-            Incoming(self.feed, chunk, decode_observations(chunk.observations), self._change)
-            for chunk in chunks
-        ]
+        incoming = [Incoming(self.feed, chunk, self._change) for chunk in chunks]
         plan = await rows.plan(self.connection, incoming)
         await rewrites.write(self.connection, plan, self._change)
         if span := plan.spans.get(self.feed.id):

@@ -8,7 +8,7 @@ import msgspec
 
 from arrivals.schemas.events import DeadLetter
 from arrivals.schemas.log import Delivery
-from arrivals.schemas.work import Chunk, Observation
+from arrivals.schemas.work import Chunk, Extent, Observation
 from arrivals.shared import limits
 from arrivals.shared.formats import Rejected
 from arrivals.shared.formats.interface import release
@@ -17,6 +17,7 @@ from arrivals.shared.reading.bodies import Opened
 from arrivals.shared.reading.layers import Recipe, read
 from arrivals.shared.reading.letters import Texts, letters
 from arrivals.shared.reading.parts import Part
+from arrivals.shared.timestamps import DAY
 
 _encode = msgspec.msgpack.Encoder().encode
 decode_observations = msgspec.msgpack.Decoder(list[Observation]).decode
@@ -48,7 +49,7 @@ def readings(
             chunk = Chunk(
                 delivery.id, delivery.feed, position, delivery.batch, delivery.backfill,
                 delivery.declared, len(opened.body), opened.sha256, version, now, number, False,
-                encoded, [], len(part.ignored),
+                encoded, _extent(part.observations), [], len(part.ignored),
                 part.note or (part.ignored[0].note if part.ignored else None), delivery.trace,
             )  # fmt: skip
             held, number = Reading(chunk, part, []), number + 1
@@ -59,6 +60,16 @@ def readings(
     assert held is not None
     held.chunk.last = True
     yield held
+
+
+def _extent(observations: list[Observation]) -> Extent | None:
+    if not observations:
+        return None
+    times = sorted([each.time for each in observations])
+    first, last = times[0], times[-1]
+    days = {time // DAY for time in ((first, last) if last - first < DAY else times)}
+    has_ids = any([each.source_id for each in observations])  # noqa: C419
+    return Extent(first, last, days, {each.metric for each in observations}, has_ids)
 
 
 def _sized(part: Part) -> Iterator[tuple[Part, bytes]]:

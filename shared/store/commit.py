@@ -12,7 +12,6 @@ from arrivals.shared.accounting import Account, Days
 from arrivals.shared.freshness import Cause, FeedState, Series
 from arrivals.shared.merge import is_deleted
 from arrivals.shared.names import received_at
-from arrivals.shared.reading.chunks import decode_observations
 from arrivals.shared.store import deliveries, feeds, letters, rows
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.partitions import Partitions
@@ -29,31 +28,28 @@ class Committer:
         self, connection: Connection, chunks: Sequence[Chunk], *, now: datetime
     ) -> dict[str, int]:
         """Commit the chunks that are not committed yet. Returns each changed feed's cursor."""
-        decoded = [
-            (chunk, decode_observations(chunk.observations))
-            for chunk in sorted(chunks, key=lambda chunk: (chunk.delivery, chunk.number))
-        ]
-        times = [each.time for _, observations in decoded for each in observations]
-        await self.partitions.ensure(connection, times, now=now)
+        days = [day for chunk in chunks if chunk.extent for day in chunk.extent.days]
+        await self.partitions.ensure(connection, days, now=now)
         async with connection.transaction():
             locked = await feeds.lock(connection, {chunk.feed for chunk in chunks}, now=now)
             accounts = await deliveries.load(connection, {chunk.delivery for chunk in chunks})
             known = set(accounts)
             incoming = []
-            for chunk, observations in decoded:
+            for chunk in sorted(chunks, key=attrgetter("delivery", "number")):
                 feed = locked[chunk.feed]
                 if chunk.delivery not in accounts:
                     accounts[chunk.delivery] = Account.opened(chunk, feed.id, now=now)
                 account = accounts[chunk.delivery]
                 if not account.complete and chunk.number not in account.chunks_done:
-                    account.describe(chunk, observations)
-                    incoming.append(Incoming(feed, chunk, observations, feed.changes + 1))
+                    account.describe(chunk)
+                    incoming.append(Incoming(feed, chunk, feed.changes + 1))
             if not incoming:
                 return {}
             touched = {
                 (each.feed.name, metric)
                 for each in incoming
-                for metric in {one.metric for one in each.observations}
+                if each.chunk.extent
+                for metric in each.chunk.extent.metrics
             }
             await feeds.add_series(connection, locked, touched)
             plan = await rows.plan(connection, incoming)
@@ -116,7 +112,7 @@ class _Books:
             self.edited.add((feed.name, before.metric))
             if is_deleted(after) or (after.metric, after.time) != (before.metric, before.time):
                 self.lost_newest[series.id] = series
-        reached, fresh = freshness.advance(feed, tally, received, ping=chunk.note == "ping")
+        reached, fresh = freshness.advance(feed, chunk, tally, received)
         if reached and not chunk.backfill:
             accounting.mark_advance(day, received, reached, zone)
         if not fresh and chunk.last:

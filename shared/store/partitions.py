@@ -41,8 +41,8 @@ class Partitions:
     def forget(self) -> None:
         self._days.clear()
 
-    async def ensure(self, connection: Connection, times: Iterable[int], *, now: datetime) -> None:
-        days = {time // DAY for time in times} - self._days
+    async def ensure(self, connection: Connection, wanted: Iterable[int], *, now: datetime) -> None:
+        days = set(wanted) - self._days
         while days and await connection.fetchval(_UNCOVERED, list(days)) is not None:
             async with connection.transaction():
                 await connection.execute(_LOCK)

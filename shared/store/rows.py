@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from arrivals.schemas.work import Chunk, Detail, Observation
 from arrivals.shared.freshness import FeedState, Series
 from arrivals.shared.merge import Row, Tally, merge
+from arrivals.shared.reading.chunks import decode_observations
 from arrivals.shared.store import copy_format
 from arrivals.shared.store.copy_format import SourcePlace
 from arrivals.shared.store.database import Connection
@@ -55,12 +56,13 @@ class Incoming:
 
     feed: FeedState
     chunk: Chunk
-    observations: list[Observation]
     change: int
+    observations: list[Observation] = field(init=False)
     tally: Tally = field(default_factory=Tally)
     expired: int = 0
 
     def __post_init__(self) -> None:
+        self.observations = decode_observations(self.chunk.observations)
         if self.feed.horizon:
             horizon, count = micros(self.feed.horizon), len(self.observations)
             self.observations = [

@@ -16,7 +16,7 @@ from arrivals.shared.merge import Row
 from arrivals.shared.names import delivery_id
 from arrivals.shared.store import copy_format, database, rows
 from arrivals.shared.store.partitions import Partitions
-from arrivals.shared.timestamps import instant, micros, rfc3339, utc_now
+from arrivals.shared.timestamps import DAY, instant, micros, rfc3339, utc_now
 from tests import rpc
 from tests.bench import bridge, load, sites
 from tests.bench.workloads import WORKLOADS, requests
@@ -127,7 +127,7 @@ def copy_alone(workload, bodies):
     async def timed(site):
         async with database.connect(site.instance.database_url) as opened:
             await Partitions().ensure(
-                opened, range(now, times.stop + 10**11, 10**10), now=utc_now()
+                opened, range(now // DAY, times.stop // DAY + 1), now=utc_now()
             )
             start = time.perf_counter()
             for plan in plans:
