@@ -65,7 +65,13 @@ class Writer:
         names = {name: n for n, name in enumerate({each.feed for each in chunks})}
         for each in chunks:
             lanes[names[each.feed] % count].append(each)
-        for outcome in await asyncio.gather(*map(self._commit, lanes), return_exceptions=True):
+        commits = []
+        for lane in lanes:
+            # Started together, they would all merge first and then all wait for PostgreSQL.
+            merged = asyncio.Event()
+            commits.append(asyncio.create_task(self._commit(lane, merged)))
+            await merged.wait()
+        for outcome in await asyncio.gather(*commits, return_exceptions=True):
             if outcome is not None:
                 raise outcome
 
@@ -85,13 +91,16 @@ class Writer:
                 await feeds.configure(connection, settings)
         return [chunk for each in decoded for chunk in each.chunks]
 
-    async def _commit(self, chunks: list[Chunk]) -> None:
-        if not chunks:
-            return
+    async def _commit(self, chunks: list[Chunk], merged: asyncio.Event | None = None) -> None:
+        merged = merged or asyncio.Event()
         try:
+            if not chunks:
+                return
             with stage("commit", chunks):
                 async with self._pool.acquire() as connection:
-                    cursors = await self._committer.commit(connection, chunks, now=utc_now())
+                    cursors = await self._committer.commit(
+                        connection, chunks, now=utc_now(), on_merged=merged.set
+                    )
         except asyncpg.CheckViolationError:
             self._committer.partitions.forget()
             raise
@@ -106,6 +115,8 @@ class Writer:
             else:
                 raise
             return
+        finally:
+            merged.set()
         if cursors:
             event = msgspec.json.encode(Committed(cursors))
             await self._runtime.client.publish(subjects.COMMITTED, event)

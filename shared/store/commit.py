@@ -1,7 +1,7 @@
 """One commit: rows, counts, dead letters and watermarks of many chunks in one transaction."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from operator import attrgetter
@@ -25,7 +25,12 @@ class Committer:
     partitions: Partitions = field(default_factory=Partitions)
 
     async def commit(
-        self, connection: Connection, chunks: Sequence[Chunk], *, now: datetime
+        self,
+        connection: Connection,
+        chunks: Sequence[Chunk],
+        *,
+        now: datetime,
+        on_merged: Callable[[], None] = lambda: None,
     ) -> dict[str, int]:
         """Commit the chunks that are not committed yet. Returns each changed feed's cursor."""
         days = [day for chunk in chunks if chunk.extent for day in chunk.extent.days]
@@ -53,6 +58,7 @@ class Committer:
             }
             await feeds.add_series(connection, locked, touched)
             plan = await rows.plan(connection, incoming)
+            on_merged()
             await rows.write(connection, plan)
 
             books = _Books(self.letter_life, now)
