@@ -6,6 +6,9 @@ from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+# Turns of the event loop: to answer, to read the next request, and to handle it.
+_TURNS_TO_ARRIVE = 3
+_MOST_ROUNDS = 4
 
 
 class Batcher(Generic[T]):
@@ -37,8 +40,19 @@ class Batcher(Generic[T]):
                     size += group[-1][1]
                 self.waiting_bytes -= size
                 await self._settle([each for each in group if not each[2].cancelled()])
+                if len(group) > 1:
+                    await self._let_arrive()
         finally:
             self._task = None
+
+    async def _let_arrive(self) -> None:
+        """Those just answered often send again at once, and would miss the next group narrowly."""
+        for _ in range(_MOST_ROUNDS):
+            count = len(self._waiting)
+            for _ in range(_TURNS_TO_ARRIVE):
+                await asyncio.sleep(0)
+            if count == len(self._waiting):
+                return
 
     async def _settle(self, group: list[tuple[T, int, asyncio.Future[None]]]) -> None:
         failure = None

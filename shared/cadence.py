@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
 
 from cronsim import CronSim
 from msgspec.structs import replace
@@ -15,6 +16,11 @@ DAILY = Cadence(every=24 * 3600, grace=2 * 3600)
 NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 # A job that fires a moment early by our clock has still kept its appointment.
 _CRON_SKEW = timedelta(seconds=5)
+
+
+@lru_cache(maxsize=1024)
+def _span(seconds: float) -> timedelta:
+    return timedelta(seconds=seconds)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +65,7 @@ class Schedule:
 
     def after(self, start: datetime, seconds: float) -> datetime:
         """`seconds` after `start`, on a clock that stands still in quiet hours."""
-        left = timedelta(seconds=seconds)
+        left = _span(seconds)
         if self.quiet is None:
             return start + left
         day = start.astimezone(self.zone).date() - timedelta(days=1)

@@ -28,7 +28,7 @@ def micros(moment: datetime) -> int:
 
 
 def instant(time: int) -> datetime:
-    return EPOCH + timedelta(0, 0, time)
+    return EPOCH + _MICROSECOND * time
 
 
 def utc_now() -> datetime:

@@ -1,6 +1,6 @@
 """Finding a format by name, among our own and those that packages plug in."""
 
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
 
@@ -39,6 +39,7 @@ def find_format(name: str) -> Format:
     raise WrongUse(f"no format named {quoted(name)} is installed; there are: {known}")
 
 
+@lru_cache(maxsize=1024)
 def parser_version(parsing: Parsing) -> str:
     """The format, its code's version and the revision of the feed's parse settings."""
     try:

@@ -6,9 +6,11 @@ that accepts it. So a new parser that rejects an old record leaves that record's
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice
-from operator import itemgetter
+from operator import attrgetter, itemgetter
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from arrivals.schemas.log import Correction, Delivery, Replay, TimeRepair
 from arrivals.schemas.work import Observation
@@ -18,10 +20,10 @@ from arrivals.shared.reading.parts import PART_ITEMS, Layer, Part, by_record, pa
 
 # Such a record stays where it was while its neighbours move, and one may land on its time.
 _DAYLIGHT_SAVING = ("skipped_time", "ambiguous_time")
+_by_order = attrgetter("order")
 
 
-@dataclass(frozen=True, slots=True)
-class Recipe:
+class Recipe(Struct, frozen=True):
     """Layers in order of precedence. With `withdraws`, a rejected record loses its row."""
 
     layers: tuple[Layer, ...]
@@ -30,7 +32,7 @@ class Recipe:
 
     @property
     def newest(self) -> Layer:
-        return max(self.layers, key=lambda layer: layer.order)
+        return max(self.layers, key=_by_order)
 
 
 def covers(correction: Correction, delivery: bytes, position: int) -> bool:

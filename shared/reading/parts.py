@@ -22,11 +22,11 @@ from arrivals.shared.reading.conflicts import Conflicts, rejection
 
 PART_ITEMS = 4000
 _LONGEST_PART = 50 * PART_ITEMS
+_MAIN_THREAD = threading.main_thread().ident
 by_record = attrgetter("record")
 
 
-@dataclass(frozen=True, slots=True)
-class Layer:
+class Layer(msgspec.Struct, frozen=True):
     """One way to parse a delivery. Of two layers, the one with the higher `order` is newer."""
 
     parsing: Parsing
@@ -110,11 +110,11 @@ def _interrupt(*_: object) -> None:
 
 
 def _limit_processor_time(seconds: float) -> None:
-    if threading.current_thread() is threading.main_thread():
+    if threading.get_ident() == _MAIN_THREAD:
         signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
 
 
-if threading.current_thread() is threading.main_thread():
+if threading.get_ident() == _MAIN_THREAD:
     signal.signal(signal.SIGVTALRM, _interrupt)
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import msgspec
 from asyncpg import Record
 
 from arrivals.schemas.work import Detail, Observation
@@ -20,8 +21,11 @@ SELECT o.series_id, o.delivery, micros(o.first_received_at), o.change, micros(o.
     THEN (micros(o.end_time), o.lat, o.lon, o.sequence, o.workout, o.origin, o.attributes,
         o.deleted IS TRUE, o.bucket, o.sent_unit, o.unconverted IS TRUE) END
 """
+# Its arguments are what `key_arrays` gives.
+KEYS = """unnest($1::text::int[], $2::text::bigint[], $3::text::bigint[])
+    AS k(series_id, time, variant)"""
 _BY_KEY = f"""{_SELECT}
-FROM unnest($1::int[], $2::bigint[], $3::bigint[]) AS k(series_id, time, variant)
+FROM {KEYS}
 JOIN observation o
     ON o.series_id = k.series_id AND o.event_time = instant(k.time) AND o.variant = k.variant
 """
@@ -48,6 +52,12 @@ class Found:
     rows: dict[int, dict[Identity, Row]] = field(default_factory=lambda: defaultdict(dict))
     places: dict[tuple[int, str], tuple[int, int]] = field(default_factory=dict)
     stretches: dict[int, tuple[int, int, list[Row]]] = field(default_factory=dict)
+
+
+def key_arrays(keys: Iterable[tuple[int, int, int]]) -> list[str]:
+    """As text, since the driver takes longer over an array's element than PostgreSQL over a row."""
+    columns = zip(*keys, strict=True)
+    return ["{" + msgspec.json.encode(column)[1:-1].decode() + "}" for column in columns]
 
 
 async def find(
@@ -94,6 +104,6 @@ async def find(
                 continue
         wanted += [(series_id, *key) for key in ordered]
     if wanted:
-        for record in await connection.fetch(_BY_KEY, *zip(*wanted, strict=True)):
+        for record in await connection.fetch(_BY_KEY, *key_arrays(wanted)):
             take(record)
     return found

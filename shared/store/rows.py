@@ -14,12 +14,11 @@ from arrivals.shared.reading.chunks import decode_observations
 from arrivals.shared.store import copy_format
 from arrivals.shared.store.copy_format import SourcePlace
 from arrivals.shared.store.database import Connection
-from arrivals.shared.store.finding import Found, find
+from arrivals.shared.store.finding import KEYS, Found, find, key_arrays
 from arrivals.shared.timestamps import micros
 
-_REMOVE = """
-DELETE FROM observation o
-USING unnest($1::int[], $2::bigint[], $3::bigint[]) AS k(series_id, time, variant)
+_REMOVE = f"""
+DELETE FROM observation o USING {KEYS}
 WHERE o.series_id = k.series_id AND o.event_time = instant(k.time) AND o.variant = k.variant
 """
 # A correction holds no lock yet. The numbers keep it from taking a row that came after its read.
@@ -154,7 +153,7 @@ def _plan_feed(
 async def write(connection: Connection, writes: Plan, around: Callable[[str], str] = str) -> None:
     """`around` may make more of each statement that deletes rows."""
     if writes.remove:
-        await connection.execute(around(_REMOVE), *zip(*writes.remove, strict=True))
+        await connection.execute(around(_REMOVE), *key_arrays(writes.remove))
     if writes.remove_stretches:
         await connection.executemany(around(_REMOVE_STRETCH), writes.remove_stretches)
     if writes.copy:
