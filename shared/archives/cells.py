@@ -10,6 +10,7 @@ from typing import Any
 import ciso8601
 
 from arrivals.shared import timestamps
+from arrivals.shared.archives.columns import is_about_the_download
 from arrivals.shared.errors import Invalid
 from arrivals.shared.formats import tables
 
@@ -66,11 +67,15 @@ def _is_plain_text(lines: str) -> bool:
 
 
 def tree(value: Any) -> Any:
-    """A JSON or SQLite value in the same spelling, with keys sorted and nulls left out."""
+    """A JSON or SQLite value in the same spelling: keys sorted, no nulls or download times."""
     if isinstance(value, str):
         return cell(value, None, None)
     if isinstance(value, dict):
-        pairs = ((cell(key.lower(), None, None), tree(each)) for key, each in value.items())
+        pairs = (
+            (cell(key.lower(), None, None), tree(each))
+            for key, each in value.items()
+            if not is_about_the_download(key)
+        )
         return sorted(
             ([repr(key), each] for key, each in pairs if each is not None), key=lambda p: p[0]
         )

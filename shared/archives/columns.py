@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from arrivals.shared.errors import Invalid
 
@@ -18,6 +19,10 @@ _DOWNLOAD = re.compile(
     r"(?:export(?:ed)?|generat(?:ed|ion)|download(?:ed)?|fetched|retrieved|exportgenerated)"
     r"(?:at|on|date|time|timestamp|id)?|requestid"
 )
+_REPLY = re.compile(
+    r"timestamp|(?:server)?time|date|from|to|status|ok|success|code|message|(?:api)?version"
+    r"|(?:total|record)?count|total|page|limit|offset|hasmore|next\w*|cursor|user(?:id|name)?"
+)
 _TIMELY = re.compile(r"(?:^|_)(?:time|date|timestamp|datetime)(?:_|$)|_at$")
 NONE = "none"
 
@@ -27,8 +32,14 @@ def letters(name: str) -> str:
     return "".join(filter(str.isalnum, name.lower().partition("(")[0]))
 
 
+@lru_cache(maxsize=4096)
 def is_about_the_download(name: str) -> bool:
     return _DOWNLOAD.fullmatch(letters(name)) is not None
+
+
+def is_about_a_reply(name: str) -> bool:
+    """True of what an envelope has even when it holds nothing."""
+    return is_about_the_download(name) or _REPLY.fullmatch(letters(name)) is not None
 
 
 def is_well_known(name: str) -> bool:

@@ -13,11 +13,14 @@ from arrivals.shared.formats.tables import Table
 
 _BLOCK_CHARACTERS = 256 * 1024
 _BLOCK_ROWS = 4000
+_MADE = r"(?:(?:this )?(?:report|file|data|last|date) )?(?:generated|export|download|printed|as of)"
 _NOTE = re.compile(
-    r"\s*(?:#|//|```|(?:grand )?total|sum\b|generated|export|download|created|end of|source:)", re.I
+    rf"\s*(?:#|//|```|(?:grand )?total|sum\b|{_MADE}|(?:\w+ )?created|last updated|end of|source:)",
+    re.I,
 )
+_LABEL = re.compile(r"(?:\b(?:at|on|date|time)|:)\s*$", re.I)
 _GENERATED = re.compile(
-    r"(?:generat|export|download|creat)[a-z _]*?[\s:=,;\t\"]+"
+    r"(?:generat|export|download|creat|printed|as of)[a-z _]*?[\s:=,;\t\"]+"
     r"(\d{1,4}[-/.]\d\d?[-/.]\d[\dTZ:.+ -]*)",
     re.I,
 )
@@ -103,7 +106,9 @@ def _tidied(
     if row == table.header or not any(map(str.strip, row)):
         return []
     dated = time < len(row) and cells.is_time(cells.cell(row[time], None, table.day_first))
-    if _NOTE.match(row[0]) and (not dated or row[0].rstrip(": ").endswith(("at", "on"))):
+    # A record may be called "export" too, but then it has more than that and a time.
+    bare = width > 2 >= sum(map(bool, row)) and re.match(_MADE, row[0].strip(), re.I)
+    if _NOTE.match(row[0]) and (not dated or bare or _LABEL.search(row[0])):
         _note_generated(summary, " ".join(row))
         return []
     if any(map(str.strip, row[width:])):

@@ -1,5 +1,6 @@
 """Summarising JSON, JSON Lines and SQLite, a record at a time."""
 
+import re
 import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -22,6 +23,8 @@ SQLITE = b"SQLite format 3\x00"
 _BATCH = 2000
 _ENVELOPE_DEPTH = 3
 _ABOUT_THE_EXPORT = {"meta", "metadata", "_meta", "export_info", "links", "errors", "warnings"}
+_HOLD_RECORDS = {"data", "records", "items", "results", "result", "rows", "entries", "values"}
+_HOLLOW = re.compile(rb"null|\[\s*\]|\{\s*\}")
 
 
 def add_records(records: Iterable[Record], summary: Summary) -> None:
@@ -108,8 +111,18 @@ def _in_envelope(body: Body, summary: Summary) -> Iterator[bytes] | None:
         return json_records.elements(body, lists[filled[0]])
     if {"error", "errors", "error_description"} & {key for key, _ in json_records.members(body)}:
         raise Invalid("error_message", None, "is an error message, and not an export")
-    is_record = any(columns.is_well_known(folded(key)) for key, _ in json_records.members(body))
-    return iter(()) if lists and not is_record else None
+    return iter(()) if _is_bare_envelope(body, bool(lists)) else None
+
+
+def _is_bare_envelope(body: Body, has_lists: bool) -> bool:
+    """Whether a lone object with no records inside is an empty export. Its own time proves none."""
+    places = {folded(key): at for key, at in json_records.members(body)}
+    if not any(map(columns.is_well_known, places)) and has_lists:
+        return True
+    hollow = {key for key, at in places.items() if _HOLLOW.match(body, at)}
+    return bool(hollow & _HOLD_RECORDS) or all(
+        key in hollow or key in _ABOUT_THE_EXPORT or columns.is_about_a_reply(key) for key in places
+    )
 
 
 def summarise_json(body: Body, summary: Summary) -> None:

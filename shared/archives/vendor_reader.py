@@ -14,7 +14,7 @@ from arrivals.shared.reading.parts import Layer, parts
 from arrivals.shared.timestamps import instant, micros
 
 # These are better judged by all of their columns than by the few that we import.
-_GENERIC = ("native", "json", "csv", "garmin-csv", "withings-csv")
+_GENERIC = ("native", "json", "csv", "garmin-csv", "withings-csv", "arrivals-export")
 _DAMAGE = ("invalid_xml", "invalid_json", "invalid_zip", "invalid_gzip", "invalid_fit", "too_large")
 
 

@@ -174,3 +174,31 @@ def test_expansion_is_limited():
         list(Unpacker(bytes_left=2**21).files(gzip.compress(bytes(2**20)) * 3))
     with pytest.raises(Invalid, match="nested"):
         list(Unpacker().files(gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"x"))))))
+
+
+@pytest.mark.parametrize(
+    "rest", [{"data": []}, {"data": None, "owner": "a"}, {"nights": []}, {"count": 0}, {"data": {}}]
+)
+def test_an_empty_export_with_a_time_of_its_own_holds_no_record(manifest, rest):
+    envelope = {"timestamp": "2026-05-01T00:00:00Z", "status": "ok"}
+    assert manifest(json.dumps(envelope | rest)).record_count == 0
+    assert manifest(json.dumps(envelope | {"weight": 70, "tags": []})).record_count == 1
+
+
+@pytest.mark.parametrize(
+    "label",
+    ["Report generated on:", "Exported", "Export date", "As of", "Last updated:", "Printed"],
+)
+def test_a_dated_footer_is_no_record(manifest, label):
+    found = manifest(as_csv([*ROWS, [label, "2026-05-01T00:00:00Z", "", ""]]))
+    assert (found.record_count, found.max_event_timestamp) == (5, NEWEST)
+    assert found.canonical_digest == manifest(as_csv()).canonical_digest
+    assert manifest(as_csv([*ROWS, ["export", "2026-05-01T00:00:00Z", 1, ""]])).record_count == 6
+
+
+def test_a_download_time_inside_each_record_changes_no_digest(manifest):
+    def on(day):
+        about = {"meta": {"exportedAt": f"2026-05-0{day}T00:00:00Z", "device": "ring"}}
+        return manifest(json.dumps([each | about for each in as_records()])).canonical_digest
+
+    assert on(1) == on(2)
