@@ -141,10 +141,8 @@ async def series(
         raise HTTPException(422, f"that is more than {_MOST_BUCKETS} buckets")
     if metric not in feed.series:
         return _json([])
-    rows = await overview.buckets(
-        connection, feed.series[metric].id, since, until, bucket, feed.zone
-    )
-    return _json([dict(row) | ({} if metric in _ADDITIVE else {"sum": None}) for row in rows])
+    rows = await overview.buckets(connection, feed.series[metric].id, since, until, bucket)
+    return _json([row | ({} if metric in _ADDITIVE else {"sum": None}) for row in rows])
 
 
 @router.get("/feeds/{feed}/dead-letters")
@@ -206,8 +204,7 @@ async def workout_stream(
     after: str | None = None,
 ) -> Response:
     """Like a feed's stream, from the workout's start, over all of the person's feeds."""
-    names = await status.feed_names(connection, athlete)
-    latest = await changes.cursors(connection, names)
+    latest = await changes.cursors_of_people(connection, [athlete])
     first = {
         each.feed: each.first_change - 1
         for each in await workouts.parts(connection, athlete, workout)
@@ -216,7 +213,7 @@ async def workout_stream(
         name: Position(feed_id, first.get(name, number), None, workout)
         for name, (feed_id, number) in sorted(latest.items())
     }
-    return sse.respond(request, board, starts, latest, after)
+    return sse.respond(request, board, starts, latest, after, (athlete, workout))
 
 
 @router.get("/workouts/{workout:path}", responses=_gives(Workout))

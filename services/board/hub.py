@@ -16,6 +16,7 @@ from nats.aio.msg import Msg
 
 from arrivals.schemas.events import Committed
 from arrivals.shared import telemetry
+from arrivals.shared.names import person_of
 from arrivals.shared.store import changes
 from arrivals.shared.store.changes import Page, Position
 from arrivals.shared.store.database import Pool
@@ -32,9 +33,13 @@ _decode = msgspec.json.Decoder(Committed).decode
 
 @dataclass(eq=False, slots=True)
 class Watcher:
-    """`positions` go by feed name. `behind` are the feeds that may have more for it."""
+    """`positions` go by feed name. `behind` are the feeds that may have more for it.
+
+    With `workout`, a person and an id, it also follows the feeds that the person gets later.
+    """
 
     positions: dict[str, Position]
+    workout: tuple[str, str] | None = None
     behind: set[str] = field(default_factory=set)
     waiting: asyncio.Future[bytes] | None = None
 
@@ -118,15 +123,9 @@ class Hub:
             await asyncio.wait_for(self._wake.wait(), _POLL_SECONDS if self.watchers else 60)
         self._wake.clear()
         started = monotonic()
-        if started - self._polled > _POLL_SECONDS and self._by_feed:
+        if started - self._polled > _POLL_SECONDS and self.watchers:
             self._polled = started
-            async with self._pool.acquire() as connection:
-                latest = await changes.cursors(connection, list(self._by_feed))
-            for feed, (_, number) in latest.items():
-                if any(
-                    each.positions[feed].number < number for each in self._by_feed.get(feed, ())
-                ):
-                    self._mark(feed)
+            await self._poll()
         groups: dict[tuple[str, Position], list[Watcher]] = defaultdict(list)
         for watcher in list(filter(_is_ready, self._behind)):
             self._behind.discard(watcher)
@@ -136,6 +135,22 @@ class Hub:
         for start in range(0, len(keys), _READS_AT_ONCE):
             await self._serve({key: groups[key] for key in keys[start : start + _READS_AT_ONCE]})
         await asyncio.sleep(_PACE_SECONDS - (monotonic() - started))
+
+    async def _poll(self) -> None:
+        crews: dict[str, list[tuple[Watcher, str]]] = defaultdict(list)
+        for watcher in self.watchers:
+            if watcher.workout:
+                crews[watcher.workout[0]].append((watcher, watcher.workout[1]))
+        async with self._pool.acquire() as connection:
+            latest = await changes.cursors(connection, list(self._by_feed))
+            latest |= await changes.cursors_of_people(connection, list(crews)) if crews else {}
+        for feed, (feed_id, number) in latest.items():
+            for watcher, workout in crews.get(person_of(feed), ()):
+                if feed not in watcher.positions and watcher in self.watchers:
+                    watcher.positions[feed] = Position(feed_id, 0, None, workout)
+                    self._by_feed[feed].add(watcher)
+            if any(each.positions[feed].number < number for each in self._by_feed.get(feed, ())):
+                self._mark(feed)
 
     async def _serve(self, groups: dict[tuple[str, Position], list[Watcher]]) -> None:
         async with self._pool.acquire() as connection:

@@ -79,7 +79,7 @@ async def _series(
         ("hour", timedelta(days=3)) if every < 6 * 3600 else ("day", timedelta(days=charts.DAYS))
     )
     end = min(now, instant(series.newest or 0) + span / 2)
-    rows = await overview.buckets(connection, series.id, end - span, end, width, feed.zone)
+    rows = await overview.buckets(connection, series.id, end - span, end, width)
     points = {
         row["start"].timestamp(): row["count"] if row["average"] is None else row["average"]
         for row in rows

@@ -63,6 +63,7 @@ def respond(
     starts: dict[str, Position],
     latest: dict[str, tuple[int, int]],
     after: str | None,
+    workout: tuple[str, str] | None = None,
 ) -> EventStream:
     """`starts` is where to begin in each feed that the client's cursor does not name."""
     if len(board.hub.watchers) >= MOST_WATCHERS:
@@ -85,4 +86,4 @@ def respond(
         reader = await board.access.reader(request.state.token)
         return bool(reader and reader.is_valid(utc_now()))
 
-    return EventStream(board, Watcher(positions), goes_on)
+    return EventStream(board, Watcher(positions, workout), goes_on)

@@ -21,17 +21,25 @@ SELECT k.n, page.* FROM unnest($1::int[], $2::bigint[], $3::timestamptz[], $4::t
         ORDER BY number LIMIT {_PAGE_CHANGES}
     ) c LEFT JOIN LATERAL (
         SELECT one.* FROM series s, LATERAL (
-            SELECT {COLUMNS}, deleted FROM observation_detail o
+            SELECT {COLUMNS},
+                deleted OR o.workout IS DISTINCT FROM coalesce(k.workout, o.workout) AS gone
+            FROM observation_detail o
             WHERE o.series_id = s.id AND event_time_utc BETWEEN c.first_event AND c.last_event
                 AND event_time_utc > CASE WHEN c.number = k.number + 1
                     THEN coalesce(k.after, '-infinity') ELSE '-infinity' END
                 AND (c.rewrote OR o.change = c.number)
-                AND (k.workout IS NULL OR o.workout = k.workout OR (deleted AND ours))
+                AND (k.workout IS NULL OR o.workout = k.workout OR (ours AND (deleted
+                    -- An edit may have taken it out of this workout.
+                    OR (source_record_id IS NOT NULL AND received_at <> receipt(o.delivery)))))
             ORDER BY event_time_utc FETCH FIRST {PAGE_ROWS} ROWS WITH TIES
         ) one WHERE s.feed_id = k.feed_id
     ) found ON true
     ORDER BY c.number, event_time_utc FETCH FIRST {PAGE_ROWS} ROWS WITH TIES
 ) page
+"""
+_CURSORS_OF_PEOPLE = """
+SELECT name, id, changes FROM unnest($1::text[]) AS person
+JOIN feed ON name > person || '.' AND name < person || '/'
 """
 _CURSORS = "SELECT name, id, changes FROM feed WHERE name = ANY($1)"
 
@@ -94,3 +102,9 @@ async def after(connection: Connection, positions: Sequence[Position]) -> list[P
 async def cursors(connection: Connection, names: list[str]) -> dict[str, tuple[int, int]]:
     """Each feed's id and latest change."""
     return {row[0]: (row[1], row[2]) for row in await connection.fetch(_CURSORS, names)}
+
+
+async def cursors_of_people(
+    connection: Connection, people: list[str]
+) -> dict[str, tuple[int, int]]:
+    return {row[0]: (row[1], row[2]) for row in await connection.fetch(_CURSORS_OF_PEOPLE, people)}

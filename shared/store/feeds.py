@@ -13,7 +13,7 @@ from arrivals.shared.accounting import SLOTS, Days
 from arrivals.shared.errors import no_such_feed
 from arrivals.shared.freshness import FeedState, Series
 from arrivals.shared.store.database import Connection
-from arrivals.shared.timestamps import EARLIEST
+from arrivals.shared.timestamps import EARLIEST, zone_or_utc
 
 _FEED = f"SELECT {', '.join(FeedState.__struct_fields__[:-1])} FROM feed"
 # Always in the order of names, or two commits could each wait for the other.
@@ -25,6 +25,7 @@ SELECT name, $2 FROM unnest($1::text[]) AS name ORDER BY name ON CONFLICT DO NOT
 """
 _CONFIGURE = """
 UPDATE feed SET revision = $2, created_at = $3, format = $4, zone = $5, watch = $6, horizon = $8,
+    day_zone = usable_zone(coalesce($5, 'UTC'), $9),
     pauses = (SELECT coalesce(range_agg(pause), '{}') FROM unnest($7::tstzrange[]) AS pause)
 WHERE name = $1 AND revision < $2
 """
@@ -138,6 +139,7 @@ async def configure(connection: Connection, settings: Iterable[FeedConfigured | 
                 msgspec.json.encode(event.watch).decode(),
                 [Range(pause.start, pause.end) for pause in event.watch.pauses],
                 event.horizon,
+                event.created_at.astimezone(zone_or_utc(event.parsing.zone)).isoformat()[-6:],
             )
             await reschedule(connection, [event.feed])
 

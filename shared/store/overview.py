@@ -1,6 +1,8 @@
 """The board's own queries: feeds worst first, and series in buckets."""
 
+import math
 from datetime import datetime
+from typing import Any
 
 from asyncpg import Record
 
@@ -16,7 +18,7 @@ WITH matching AS MATERIALIZED (
     WHERE $4::text IS NULL OR state = $4
     ORDER BY rank, feed COLLATE "C" OFFSET $5 LIMIT $6
 )
-SELECT counts.*, page.*, local_day($1, f.zone) AS today, f.id
+SELECT counts.*, page.*, local_day($1, f.day_zone) AS today, f.id
 FROM (
     SELECT array_agg(state) AS states, array_agg(n) AS counts, sum(new)::bigint AS all_new
     FROM (SELECT state, count(*) AS n, sum(new_today) AS new FROM matching GROUP BY state) grouped
@@ -25,20 +27,23 @@ ORDER BY rank, feed COLLATE "C"
 """
 # Zones are slow to apply, and differ by whole quarter hours, so rows are grouped by those first.
 # A fixed offset is given as an interval, since PostgreSQL reads '+09:00' with its sign reversed.
+# Overflow is an error here, so a bucket with an absurd value has no sum.
 _BUCKETS = """
-SELECT CASE WHEN $5::text ~ '^[-+]'
-        THEN date_trunc($4, event_time AT TIME ZONE $5::text::interval)
-            AT TIME ZONE $5::text::interval
-        ELSE date_trunc($4, event_time, $5) END AS start,
+SELECT CASE WHEN zone ~ '^[-+]'
+        THEN date_trunc($4, event_time AT TIME ZONE zone::interval) AT TIME ZONE zone::interval
+        ELSE date_trunc($4, event_time, zone) END AS start,
     origin, bucket AS bucket_seconds, sum(count)::bigint AS count, sum(total) AS sum,
-    min(min), max(max), sum(total) / nullif(sum(valued), 0) AS average
+    min(min), max(max), sum(valued)::bigint AS valued
 FROM (
     SELECT date_bin('15 minutes', event_time, 'epoch') AS event_time, origin, bucket, count(*),
-        count(value) AS valued, sum(value) AS total, min(value), max(value)
+        count(value) AS valued, min(value), max(value),
+        sum(CASE WHEN abs(value) > 1e290 THEN 'NaN' ELSE value END) AS total
     FROM observation
     WHERE series_id = $1 AND event_time >= $2 AND event_time < $3 AND deleted IS NULL
     GROUP BY 1, 2, 3
-) quarters
+) quarters, (
+    SELECT day_zone AS zone FROM feed JOIN series s ON s.feed_id = feed.id WHERE s.id = $1
+) its_feed
 GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
 """
 _LETTER_GROUPS = """
@@ -72,10 +77,15 @@ async def buckets(
     since: datetime,
     until: datetime,
     width: str,
-    zone: str | None,
-) -> list[Record]:
+) -> list[dict[str, Any]]:
     """Devices and bucket widths stay apart, since adding them would count the same steps twice."""
-    return await connection.fetch(_BUCKETS, series, since, until, width, zone or "UTC")
+    found = list(map(dict, await connection.fetch(_BUCKETS, series, since, until, width)))
+    for each in found:
+        valued = each.pop("valued")
+        if not valued or math.isnan(each["sum"]):
+            each["sum"] = None
+        each["average"] = None if each["sum"] is None else each["sum"] / valued
+    return found
 
 
 async def letter_groups(

@@ -19,7 +19,8 @@ ORDER BY feed
 """
 _OVERDUE = f"{_WITH_EVIDENCE} WHERE s.stale_at < $1"
 _NEW_YESTERDAY = """
-SELECT name, new FROM feed f JOIN feed_day d ON d.feed_id = f.id AND d.day = local_day($1, zone) - 1
+SELECT name, new FROM feed f
+JOIN feed_day d ON d.feed_id = f.id AND d.day = local_day($1, day_zone) - 1
 """
 _FEEDS = """
 SELECT name, format, zone, watch, learned, created_at FROM feed
@@ -91,8 +92,3 @@ async def overdue(connection: Connection, *, now: datetime) -> list[Status]:
 
 async def new_yesterday(connection: Connection, *, now: datetime) -> dict[str, int]:
     return dict(map(tuple, await connection.fetch(_NEW_YESTERDAY, now)))
-
-
-async def feed_names(connection: Connection, person: str) -> list[str]:
-    query = "SELECT name FROM feed WHERE name > $1 || '.' AND name < $1 || '/' ORDER BY name"
-    return [row[0] for row in await connection.fetch(query, person)]

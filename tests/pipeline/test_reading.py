@@ -27,6 +27,7 @@ def test_paging_gives_each_row_once_even_when_many_share_a_time(feed):
     ("zone", "expected"),
     [
         ("Europe/Berlin", [("2025-03-28T23:00:00Z", 1), ("2025-03-29T23:00:00Z", 6), ("2025-03-30T22:00:00Z", 8)]),
+        ("CET", [("2025-03-28T23:00:00Z", 1), ("2025-03-29T23:00:00Z", 6), ("2025-03-30T22:00:00Z", 8)]),
         ("+09:00", [("2025-03-29T15:00:00Z", 3), ("2025-03-30T15:00:00Z", 12)]),
     ],
 )  # fmt: skip
@@ -38,6 +39,43 @@ def test_a_series_goes_by_the_local_day(site, zone, expected):
     span = {"since": "2025-03-20T00:00:00Z", "until": "2025-04-02T00:00:00Z"}
     days = feed.read("/v1/feeds/{feed}/series", metric="steps", **span).json()
     assert [(day["start"], day["sum"]) for day in days] == expected
+
+
+def test_a_zone_that_the_database_lacks_goes_by_its_offset(site):
+    query = "SELECT usable_zone($1, '-03:00') AS zone"
+    assert site.sql(query, "Nowhere/Known") == [{"zone": "-03:00"}]
+    assert site.sql(query, "Asia/Tokyo") == [{"zone": "Asia/Tokyo"}]
+
+
+@pytest.mark.parametrize(
+    ("value", "average"), [(1.5e308, None), (-1.5e308, None), (5e-324, 5e-324)]
+)
+def test_an_absurd_value_breaks_no_series_or_page(site, feed, value, average):
+    feed.send([sample(at, value, source_sequence=n) for at in [stamp(hours=1)] for n in (1, 2)])
+    site.wait()
+    [bucket] = feed.read("/v1/feeds/{feed}/series", metric="heart_rate").json()
+    assert (bucket["max"], bucket["average"]) == (value, average)
+    assert feed.read("/feeds/{feed}").status_code == 200
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "csv"])
+def test_an_export_imports_as_the_same_rows(site, kind, tmp_path):
+    feed, copy = site.add_feed("--zone", "Asia/Tokyo"), site.add_feed()
+    feed.send([
+        sample("2025-03-01T09:00:00.5+09:00", 1.5, unit="Hz", origin="=watch", source_sequence=2**62),
+        sample("2025-03-01 10:00", 0, "sleep", end="2025-03-01 11:00", attributes={"a": [1, "é,"]}),
+        {"metric": "location", "timestamp": 1740800000, "lat": 1e-7, "lon": -3, "workout": "-w"},
+        sample("2025-03-02T00:00:00-03:30", source_record_id="007"),
+    ])  # fmt: skip
+    assert len(feed.rows()) == 4
+    (tmp_path / "file").write_text(site.run("export", feed.feed, "--format", kind).stdout)
+    assert copy.do("import", tmp_path / "file")["new"] == 4
+    own = ("id", "feed", "received_at", "validated_at", "committed_at")
+    kept = [
+        [{k: v for k, v in row.items() if k not in own} for row in f.rows()] for f in (feed, copy)
+    ]
+    assert kept[0] == kept[1]
+    assert feed.do("import", tmp_path / "file")["duplicate"] == 4
 
 
 def test_a_token_reads_its_own_person_and_no_other(site, feed):

@@ -100,6 +100,24 @@ def test_a_workouts_stream_spans_feeds_and_holds_nothing_else(site, feed):
     assert sorted(row["value"] for row in mirror.rows.values()) == [1, 4]
 
 
+def test_an_open_workout_stream_follows_a_new_feed_and_a_sample_that_leaves(site, feed):
+    feed.send(sample(value=1, workout="a", source_record_id="x"))
+    site.wait()
+    mirror = Mirror(feed, "/v1/workouts/a/stream")
+    steps = {
+        (1,): lambda: site.add_feed(name=f"{feed.person}.new").send(sample(value=2, workout="a")),
+        (1, 2): lambda: feed.send(sample(value=3, workout="b", source_record_id="x")),
+    }
+
+    def enough():
+        values = tuple(sorted(row["value"] for row in mirror.rows.values()))
+        steps.pop(values, int)()
+        return values == (2,)
+
+    mirror.listen(enough)
+    assert not steps and mirror.connections == 1
+
+
 def test_a_client_that_stops_reading_is_cut_off_and_holds_nobody_up(site, feed):
     feed.send(samples(40_000))
     site.wait()

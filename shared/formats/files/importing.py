@@ -20,6 +20,7 @@ from arrivals.shared.formats.files import (
     google_timeline,
     headings,
     ical,
+    own_export,
     tracks,
 )
 from arrivals.shared.formats.files.xml_elements import root_of
@@ -167,6 +168,8 @@ def recognise(body: Body, context: Context) -> tuple[str, Parse]:
         return "owntracks-recorder", _recorder
     is_json = json_records.looks_like_json(head)
     keys = {key.decode(errors="replace") for key in _KEY.findall(head)} if is_json else set()
+    if own_export.is_ours(keys):
+        return "arrivals-export", _of(own_export.from_json)
     if found := _json_kind(keys):
         return found
     if context.parsing.mapping:
@@ -176,6 +179,8 @@ def recognise(body: Body, context: Context) -> tuple[str, Parse]:
             return "fitbit", _of(records)
         return _plain_json(body, context)
     if table := tables.sniff(head, headings.has_time):
+        if own_export.is_ours(table.names):
+            return "arrivals-export", _of(partial(own_export.from_csv, table))
         if headings.is_garmin_activities(table):
             return "garmin-csv", _of(partial(headings.garmin_activities, table))
         if headings.is_withings_sleep(table):

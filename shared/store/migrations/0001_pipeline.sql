@@ -19,6 +19,7 @@ CREATE TABLE feed (
     revision integer NOT NULL DEFAULT 0,
     format text NOT NULL DEFAULT 'native',
     zone text,
+    day_zone text NOT NULL DEFAULT 'UTC',
     watch text NOT NULL DEFAULT '{}',
     pauses tstzmultirange NOT NULL DEFAULT '{}',
     horizon timestamptz,
@@ -254,10 +255,22 @@ SELECT id, feed, metric, event_time_utc, end_time_utc, value, unit, sent_unit, l
 FROM observation_detail
 WHERE NOT deleted;
 
+-- A zone as this server can use it, or else its usual offset. A name that the server's own zone
+-- files lack would fail every query of the status, and it reads four as winter time all year.
+CREATE FUNCTION usable_zone(zone text, usual_offset text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    zone := CASE zone WHEN 'CET' THEN 'Europe/Brussels' WHEN 'MET' THEN 'Europe/Brussels'
+        WHEN 'EET' THEN 'Europe/Athens' WHEN 'WET' THEN 'Europe/Lisbon' ELSE zone END;
+    PERFORM now() AT TIME ZONE zone;
+    RETURN zone;
+EXCEPTION WHEN invalid_parameter_value THEN
+    RETURN usual_offset;
+END $$;
+
 -- A fixed offset is stored as +09:00, which PostgreSQL would read with the sign reversed.
 CREATE FUNCTION local_day(at timestamptz, zone text) RETURNS date LANGUAGE sql STABLE PARALLEL SAFE
 RETURN CASE WHEN zone ~ '^[-+]' THEN at AT TIME ZONE zone::interval
-    ELSE at AT TIME ZONE coalesce(zone, 'UTC') END::date;
+    ELSE at AT TIME ZONE zone END::date;
 
 -- State follows from stored deadlines and the time of asking, so nothing can leave it green.
 CREATE FUNCTION feed_status_at(now timestamptz) RETURNS TABLE (
@@ -282,7 +295,7 @@ BEGIN ATOMIC
         f.source_event_time, f.received_at, f.validated_at, f.committed_at,
         f.fresh_at, f.late_at, f.stale_at
     FROM feed f
-    LEFT JOIN feed_day d ON d.feed_id = f.id AND d.day = local_day(now, f.zone);
+    LEFT JOIN feed_day d ON d.feed_id = f.id AND d.day = local_day(now, f.day_zone);
 END;
 
 CREATE VIEW public.feed_status AS SELECT * FROM feed_status_at(statement_timestamp());
