@@ -16,6 +16,8 @@ def parse_duration(text: str) -> float:
     lower = text.strip().lower()
     if lower == "0":
         return 0
+    if re.fullmatch(r"[\d.]+ ?M", text.strip()):
+        raise WrongUse(f"{quoted(text)} could be minutes or months; write it like 5m or 30d")
     if not re.fullmatch(f"(?:{_PIECE})+", lower):
         raise WrongUse(f"{quoted(text)} is not a duration such as 30s, 5m, 1h30m, 2d or 1w")
     seconds = sum(

@@ -45,6 +45,8 @@ LATEST = micros(datetime(2100, 1, 1, tzinfo=UTC))
 _MONTHS = "january february march april may june july august september october november december"
 _OFFSET = r"(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?"
 _UNIX = re.compile(r"-?\d{9,19}(\.\d+)?", re.ASCII)
+_COMPACT = re.compile(r"\d{4}(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])(?:[01]\d|2[0-3])[0-5]\d")
+_SERIAL = re.compile(r"[3-5]\d{4}(?:[.,]\d+)?")
 _FRACTION = re.compile(r"\.(\d{1,6})\d*", re.ASCII)
 _WITHIN_HOUR = {f":{n // 60:02}:{n % 60:02}": n * SECOND for n in range(3600)}
 _WRITTEN = re.compile(
@@ -132,14 +134,27 @@ def parse(
         return _written(" ".join(text.lower().split()), field, day_first)
     except (ValueError, OverflowError):
         example = f"the pattern {pattern!r}" if pattern else "2026-04-12T07:30:00+09:00"
-        message = f"{quoted(raw)} is not a time like {example}"
+        message = f"{quoted(raw)} is not a time like {example}{_hint(text)}"
         raise Invalid("invalid_timestamp", field, message) from None
+
+
+def _hint(text: str) -> str:
+    serial = _SERIAL.fullmatch(text.strip())
+    return "; it looks like a spreadsheet's day number, so format the column as dates" * bool(
+        serial
+    )
 
 
 def _unix(number: float, field: str) -> int:
     # Below this are unset clocks, and dates such as 20260412 sent as numbers.
     if not 1e8 <= number < 1e20:
-        raise Invalid("implausible_time", field, f"{quoted(number)} is not a plausible Unix time")
+        message = f"{quoted(number)} is not a plausible Unix time{_hint(str(number))}"
+        raise Invalid("implausible_time", field, message)
+    if 19e10 < number < 21e10 and _COMPACT.fullmatch(f"{number:.0f}"):
+        message = (
+            f"{number:.0f} could be year to minute, or a Unix time in 1976; write it with dashes"
+        )
+        raise Invalid("ambiguous_date", field, message)
     if number < 1e11:
         return round(number * SECOND)
     if number < 1e14:

@@ -25,6 +25,11 @@ def _quiet(text: str) -> tuple[int, ...]:
     raise WrongUse("give quiet hours like 23:00-07:00, at most 22 hours long, or none")
 
 
+def _usual_grace(every: float | None) -> float:
+    """Five missed beats for a quick feed, two hours in a day for a slow one."""
+    return min(5 * every, max(CONTINUOUS.grace, every / 12)) if every else DAILY.grace
+
+
 CRON = Parsed("cron", checked_cron)
 cadence_options = options(
     click.option(
@@ -78,9 +83,9 @@ class CadenceChange:
         preset = {"continuous": CONTINUOUS, "daily": DAILY}.get(self.preset or "")
         every = self.every or (preset.every if preset else None)
         if every or self.cron or self.expected_by:
-            # Five missed beats for a quick feed, two hours in a day for a slow one.
-            grace = min(5 * every, max(CONTINUOUS.grace, every / 12)) if every else DAILY.grace
-            if before and before.every and self.every and not self.preset:
+            grace = _usual_grace(every)
+            own_grace = before and before.every and before.grace != _usual_grace(before.every)
+            if before and own_grace and self.every and not self.preset:
                 grace = before.grace
             since = now if self.expected_by else None
             before = Cadence(grace, every, self.cron, self.expected_by, since)

@@ -159,6 +159,8 @@ async def replay(
         raise WrongUse("--dead-letters leaves accepted records alone, so it cannot --withdraw")
     selection = Selection(dead_letters=dead_letters, **tests)
     planned = await _plan(invocation, pattern, Replay(dead_letters, withdraw), selection)
+    if (selection.batch or selection.delivery) and not dead_letters:
+        _some(planned)
     await _carry_out(invocation, planned, dry_run)
 
 
@@ -205,6 +207,7 @@ async def repair_time(
                 "merged with it; narrow the repair, or pass --merge to let the later one win"
             )
     await _carry_out(invocation, planned, dry_run)
+    tell("Later deliveries are read by the feed's settings. Correct those with feed set.")
 
 
 @click.command()

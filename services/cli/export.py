@@ -5,7 +5,7 @@ from datetime import datetime
 
 import click
 
-from arrivals.services.cli.command import PAST, Invocation, invoked, table
+from arrivals.services.cli.command import PAST, Invocation, inert, invoked, table, tell
 from arrivals.shared import exports
 from arrivals.shared.errors import WrongUse
 from arrivals.shared.store import deliveries as accounts
@@ -32,6 +32,9 @@ async def export(
         raise WrongUse("Parquet is not text; redirect it to a file")
     connection = await invocation.database()
     feed = await feeds.read(connection, name)
+    if metric and metric not in feed.series:
+        held = inert(", ".join(sorted(filter(None, feed.series))))
+        tell(f"{name} has no {metric!r}; it has: {held or 'no rows'}")
     pages = observations.export(connection, feed.id, metric, since, until)
     await exports.WRITERS[kind](pages, sys.stdout.buffer)
     sys.stdout.buffer.flush()

@@ -37,7 +37,7 @@ from arrivals.shared.names import check_feed
 from arrivals.shared.outages import OUTAGES
 from arrivals.shared.store import status
 from arrivals.shared.store.database import Connection
-from arrivals.shared.timestamps import utc_now
+from arrivals.shared.timestamps import rfc3339, utc_now
 
 
 @click.group()
@@ -100,7 +100,9 @@ async def _change(invocation: Invocation, name: str, **changes: Callable[[Any], 
         "cadence": watch_in_words(event.watch, None),
         "pauses": list(event.watch.pauses),
     }
-    pauses = ", ".join(f"{p.start:%F %R} to {p.end or 'resume'}" for p in event.watch.pauses)
+    pauses = ", ".join(
+        f"{rfc3339(p.start)} to {rfc3339(p.end) if p.end else 'resume'}" for p in event.watch.pauses
+    )
     invocation.report(summary, listing(summary | {"pauses": pauses or None}))
 
 

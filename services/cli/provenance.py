@@ -4,7 +4,7 @@ from datetime import datetime
 
 import click
 
-from arrivals.services.cli.command import PAST, Invocation, invoked, table
+from arrivals.services.cli.command import PAST, Invocation, invoked, table, tell
 from arrivals.shared.errors import WrongUse
 from arrivals.shared.history.provenance import versions
 from arrivals.shared.history.sources import Source
@@ -35,6 +35,8 @@ async def provenance(
     by_id = row["source_record_id"] is not None
     accounts = await corrections.overlapping(connection, feed.id, row["event_time_utc"], by_id)
     found = await versions(await Source.load(await invocation.log(), name), accounts, row)
+    if not found:
+        tell("The log no longer holds its deliveries, as after trim-log.")
     lines = (
         (
             each.state, each.received_at, each.delivery, each.record, each.parser_version,

@@ -44,11 +44,12 @@ async def erase(invocation: Invocation, person: str, yes: bool) -> None:
 
     async with showing(lambda: line):
         await erasure.erase(await invocation.log(), await invocation.database(), report, progress)
-    invocation.report(
-        report,
+    text = (
         f"Erased {report.feeds:,} feeds, {report.rows:,} rows, {report.deliveries:,} deliveries "
-        f"and {report.dead_letters:,} dead letters. Backups made before now still hold them.",
+        f"and {report.dead_letters:,} dead letters. Backups made before now still hold them."
     )
+    nothing = f"Nothing of {person}'s was found. Check the name with arrivals feed list."
+    invocation.report(report, text if report.feeds or report.deliveries else nothing)
 
 
 @click.command()

@@ -8,7 +8,7 @@ import msgspec
 from arrivals.schemas.work import Observation
 from arrivals.shared.formats import Rejected
 from arrivals.shared.formats.context import set_apart
-from arrivals.shared.merge import content
+from arrivals.shared.merge import content, is_deleted
 
 _encode = msgspec.msgpack.encode
 
@@ -92,6 +92,23 @@ class Conflicts:
         known = self._numbering.setdefault(_identity(each), {})
         set_apart(each, known.setdefault(_fingerprint(each), len(known) + 1))
         return True
+
+
+def shared_ids(observations: list[Observation]) -> dict[int, Rejected]:
+    """By object id, those whose source id another metric has. As edits, they would replace it."""
+    named = [each for each in observations if each.source_id]
+    if len({each.source_id for each in named}) == len(named):
+        return {}
+    first: dict[object, Observation] = {}
+    found = {}
+    for each in (each for each in named if not is_deleted(each)):
+        held = first.setdefault((each.source_id, each.updated_at), each)
+        if held.metric != each.metric:
+            message = f"is that of record {held.record + 1}, another metric; give each its own"
+            found[id(each)] = Rejected(
+                each.record, "identity_conflict", "source_record_id", message, metric=each.metric
+            )
+    return found
 
 
 def rejection(each: Observation, first: int) -> Rejected:

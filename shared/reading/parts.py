@@ -18,7 +18,7 @@ from arrivals.shared.formats import Body, Context, Ignored, Item, Rejected
 from arrivals.shared.formats.clock import Clock, ambiguous
 from arrivals.shared.formats.registry import find_format
 from arrivals.shared.names import received_micros
-from arrivals.shared.reading.conflicts import Conflicts, rejection
+from arrivals.shared.reading.conflicts import Conflicts, rejection, shared_ids
 
 PART_ITEMS = 4000
 _LONGEST_PART = 50 * PART_ITEMS
@@ -85,6 +85,8 @@ def parts(body: Body, layer: Layer, delivery: Delivery) -> Iterator[Part]:
             numbers = find_format(context.parsing.format).numbers_conflicts
             found = [pair for pair in found if not (numbers and conflicts.number(pair[0]))]
             part.reject({id(each): rejection(each, first) for each, first in found})
+        if len(items) > 1 and (sharing := shared_ids(part.observations)):
+            part.reject(sharing)
         yield part
 
 

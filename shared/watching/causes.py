@@ -42,8 +42,13 @@ def explain(status: Status, held: Held | None = None, *, now: datetime) -> None:
         if status.fresh_at
         else "No fresh data has ever come."
     ]
-    if status.metric:
-        facts.append(f"The deadline is that of {status.metric}.")
+    if status.metric and status.late_at:
+        facts = [f"No fresh {status.metric} has come, and it was due by {rfc3339(status.late_at)}."]
+        facts += (
+            [f"The feed's last fresh data came at {rfc3339(status.fresh_at)}."]
+            if status.fresh_at
+            else []
+        )
     if held and may_be_held(status, held) and now - held.since > NOTICEABLE_WAIT:
         status.cause = Cause.BACKLOG.value
         facts.append(

@@ -1,11 +1,15 @@
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from arrivals.schemas.log import Cadence, Watch
+from arrivals.services.cli.cadence_options import CadenceChange
 from arrivals.shared.cadence import CONTINUOUS, NEVER, Schedule
+from arrivals.shared.durations import parse_duration
+from arrivals.shared.errors import WrongUse
 from tests.simulation import scores
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -68,3 +72,16 @@ def test_learned_cadences_miss_no_outage_and_seldom_cry_wolf():
     assert sum(each.outages for each in found) > 25
     assert sum(each.missed for each in found) == 0
     assert sum(each.false_alarms for each in found) < sum(each.feeds for each in found)
+
+
+@pytest.mark.parametrize(("grace", "expected"), [(None, 2 * 3600), (7, 7)])
+def test_a_new_beat_keeps_only_a_grace_that_was_chosen(grace, expected):
+    now = at("2026-01-01 12:00")
+    quick = CadenceChange(every=5, grace=grace).cadence(None, now=now)
+    assert CadenceChange(every=86400).cadence(quick, now=now).grace == expected
+
+
+def test_a_capital_m_is_not_taken_for_minutes():
+    assert parse_duration("1H30M") == 5400
+    with pytest.raises(WrongUse, match="months"):
+        parse_duration("1M")

@@ -122,6 +122,17 @@ def test_units_convert_to_the_metrics_own(metric, value, unit, expected):
     assert values(read(sample(T, value, metric, unit=unit))) == [expected] * (expected is not None)
 
 
+def test_two_metrics_with_one_source_id_do_not_replace_each_other():
+    weight, fat = (sample(T, 20, name, source_record_id="m") for name in ("weight", "body_fat"))
+    assert reasons(read([weight, fat, weight | {"value": 21}])) == [
+        (1, "identity_conflict", "source_record_id")
+    ]
+    assert (
+        reasons(read([weight, fat | {"updated_at": T}, {"source_record_id": "m", "deleted": True}]))
+        == []
+    )
+
+
 def test_two_different_records_with_one_identity_are_not_merged():
     part = read([sample(T, 1), sample(T, 1), sample(T, 2), sample(T, 2, source_sequence=1)])
     assert (values(part), reasons(part)) == ([1, 1, 2], [(2, "identity_conflict", "timestamp")])

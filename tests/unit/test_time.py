@@ -46,6 +46,8 @@ def test_spellings_of_one_instant(raw):
         ("0001-01-01T00:00:00+14:00", "implausible_time"),
         ("9999-12-31T23:59:59-12:00", "implausible_time"),
         (20250613, "implausible_time"),
+        ("202506131200", "ambiguous_date"),
+        (202506131200, "ambiguous_date"),
         (-1, "implausible_time"),
         (1e300, "implausible_time"),
     ],
