@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import IO
 
@@ -96,29 +97,40 @@ class Unpacker:
             return b""  # `extract` says what is wrong
 
     def extract(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Body:
-        try:
-            return self._expand(archive.open(member), "zip")
-        except (*_DAMAGED, RuntimeError):
-            message = "a file in the zip is damaged, has a password, or uses an unusual compression"
-            raise Invalid("invalid_zip", None, message) from None
+        return self._expand(_opened(archive, member), "zip")
 
-    def _expand(self, source: IO[bytes] | gzip.GzipFile, kind: str) -> Body:
-        with tempfile.TemporaryFile() as plain:
-            while True:
-                try:
-                    block = source.read(limits.MB)
-                except _DAMAGED:
-                    raise Invalid(
-                        f"invalid_{kind}", None, f"the {kind} is damaged or cut short"
-                    ) from None
+    def checked(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+        """The member as a stream. Damage shows only at its end, so it is first read through."""
+        for _ in self._blocks(_opened(archive, member), "zip"):
+            pass
+        return _opened(archive, member)
+
+    def _blocks(self, source: IO[bytes] | gzip.GzipFile, kind: str) -> Iterator[bytes]:
+        try:
+            while block := source.read(limits.MB):
                 self.bytes_left -= len(block)
                 if self.bytes_left < 0:
                     raise _too_large()
-                if len(block) < limits.MB and plain.tell() == 0:
-                    return block
-                if not block:
-                    return mapped(plain)
-                plain.write(block)
+                yield block
+        except _DAMAGED:
+            raise Invalid(f"invalid_{kind}", None, f"the {kind} is damaged or cut short") from None
+
+    def _expand(self, source: IO[bytes] | gzip.GzipFile, kind: str) -> Body:
+        blocks = self._blocks(source, kind)
+        first = next(blocks, b"")
+        if len(first) < limits.MB:
+            return first
+        with tempfile.TemporaryFile() as plain:
+            plain.writelines(chain([first], blocks))
+            return mapped(plain)
+
+
+def _opened(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    try:
+        return archive.open(member)
+    except (*_DAMAGED, RuntimeError):
+        message = "a file in the zip is damaged, has a password, or uses an unusual compression"
+        raise Invalid("invalid_zip", None, message) from None
 
 
 def _too_large() -> Invalid:

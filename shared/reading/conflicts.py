@@ -19,6 +19,7 @@ class _Seen:
     def __init__(self) -> None:
         self._db = sqlite3.connect("", check_same_thread=False)
         self._db.execute("PRAGMA journal_mode = OFF")
+        self._db.execute("PRAGMA cache_size = -16000")
         self._db.execute(
             "CREATE TABLE seen (time, variant, content, record, PRIMARY KEY (time, variant))"
             " WITHOUT ROWID"
@@ -51,7 +52,7 @@ class _Seen:
 def _fingerprint(observation: Observation) -> float | int | None:
     if observation.detail is None and observation.value is not None:
         return observation.value
-    return hash(_encode(content(observation)))
+    return hash(_encode((observation.value, observation.detail)))
 
 
 def _conflicts(observations: Iterable[Observation]) -> dict[int, int]:

@@ -415,3 +415,12 @@ def test_a_tcx_keeps_its_workout_when_trimmed_and_has_no_heart_rate_of_zero():
     whole, trimmed = activity((0, 0), (1, 90), (2, 91)), activity((2, 91))
     assert values(whole) == [90, 91, 2]
     assert whole.observations[1].variant == trimmed.observations[0].variant
+
+
+def test_a_zipped_apple_export_gives_no_record_unless_it_is_whole():
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("export.xml", "".join(exports.apple(1500)))
+    assert len(read(packed.getvalue(), "import").observations) == 1500
+    part = read(packed.getvalue().replace(b'value="77"', b'value="78"', 1), "import")
+    assert (part.observations, [each.reason for each in part.rejected]) == ([], ["invalid_zip"])

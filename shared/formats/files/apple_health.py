@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import PurePosixPath
+from typing import IO
 
 from arrivals.shared.errors import Invalid
 from arrivals.shared.formats import vendors
@@ -33,8 +34,13 @@ _SLEEP_NUMBERS = {"0": "InBed", "1": "Asleep", "2": "Awake"}
 _ELEMENTS = ("Record", "Workout", "ActivitySummary", "Correlation", "ClinicalRecord", "Audiogram")
 
 
-def records(body: Body, context: Context, route: Callable[[str], Body | None]) -> Iterator[Record]:
-    for element in elements(body, _ELEMENTS):
+def records(
+    body: Body,
+    context: Context,
+    route: Callable[[str], Body | None],
+    whole: IO[bytes] | None = None,
+) -> Iterator[Record]:
+    for element in elements(body, _ELEMENTS, whole):
         tag = element.tag
         if tag == "Record":
             if element.getparent().tag != "Correlation":

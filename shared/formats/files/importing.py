@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import PurePosixPath
+from zipfile import ZipFile, ZipInfo
 
 from arrivals.shared import limits
 from arrivals.shared.errors import Invalid
@@ -193,6 +194,24 @@ def recognise(body: Body, context: Context) -> tuple[str, Parse]:
     raise Invalid("unknown_format", None, "is in no format that we recognise; try --mapping")
 
 
+def _apple_zip(
+    unpacker: Unpacker,
+    archive: ZipFile,
+    export: ZipInfo,
+    inside: list[ZipInfo],
+    head: Body,
+    context: Context,
+) -> Iterator[Record]:
+    """The export can be gigabytes, so it is read from the zip and never written out."""
+    routes = {PurePosixPath(each.filename).name: each for each in inside}
+
+    def route(name: str) -> Body | None:
+        return unpacker.extract(archive, routes[name]) if name in routes else None
+
+    with unpacker.checked(archive, export) as whole:
+        yield from apple_health.records(head, context, route, whole)
+
+
 def members(body: Body, context: Context) -> Iterator[tuple[str, Body, Parse | Invalid]]:
     """Each file inside, with its kind and parser, or the reason that it has none."""
     unpacker = Unpacker()
@@ -201,16 +220,12 @@ def members(body: Body, context: Context) -> Iterator[tuple[str, Body, Parse | I
         inside = unpacker.members(archive)
         # The export's name is translated, so it is found by its root.
         for each in (each for each in inside if each.filename.lower().endswith(".xml")):
-            if (root_of(unpacker.head(archive, each, _HEAD_BYTES)) or [""])[0] == "HealthData":
-                routes = {PurePosixPath(other.filename).name: other for other in inside}
-
-                def route(name: str, routes=routes) -> Body | None:  # type: ignore[no-untyped-def]
-                    return unpacker.extract(archive, routes[name]) if name in routes else None
-
+            head = unpacker.head(archive, each, _HEAD_BYTES)
+            if (root_of(head) or [""])[0] == "HealthData":
                 yield (
                     "apple-health",
-                    unpacker.extract(archive, each),
-                    _of(partial(apple_health.records, route=route)),
+                    head,
+                    _of(partial(_apple_zip, unpacker, archive, each, inside)),
                 )
                 return
     for _, plain in Unpacker().files(body):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import IO, Any
 
 from arrivals.shared import limits
 from arrivals.shared.errors import Invalid
@@ -27,11 +27,13 @@ def local_name(element: Element) -> str:
     return str(element.tag).rpartition("}")[2].rpartition(":")[2]
 
 
-def elements(body: Body, names: Collection[str]) -> Iterator[Element]:
+def elements(
+    body: Body, names: Collection[str], whole: IO[bytes] | None = None
+) -> Iterator[Element]:
     """Each element of these local names once it is complete, until the next is asked for.
 
     Reading starts at the root. That leaves out the doctype, which iOS 16 wrote wrongly, and with it
-    every entity that a file could declare.
+    every entity that a file could declare. With `whole`, the body is only its beginning.
     """
     from lxml import etree
 
@@ -46,7 +48,7 @@ def elements(body: Body, names: Collection[str]) -> Iterator[Element]:
         )  # fmt: skip
     except LookupError:
         raise Invalid("invalid_xml", None, f"has the unknown encoding {encoding[:40]}") from None
-    stream = Stream(body)
+    stream = whole or Stream(body)
     stream.seek(start)
     while block := stream.read(_BLOCK_BYTES):
         parser.feed(block.translate(None, _CONTROLS))
