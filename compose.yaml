@@ -52,7 +52,7 @@ services:
     image: postgres:17
     command: >-
       -c log_error_verbosity=terse -c log_min_error_statement=panic -c track_wal_io_timing=on
-      -c max_wal_size=4GB -c max_locks_per_transaction=512
+      -c max_wal_size=4GB -c max_locks_per_transaction=512 -c backend_flush_after=1MB
     restart: unless-stopped
     depends_on:
       secrets: {condition: service_completed_successfully}

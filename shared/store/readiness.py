@@ -29,7 +29,7 @@ async def open_pool(runtime: Runtime, size: int, settings: dict[str, str] | None
             migrated = True
 
     runtime.problems["database"] = "starting"
-    runtime.every("database", 2, check)
+    runtime.every("database", 3, check)
     return pool
 
 

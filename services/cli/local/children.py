@@ -76,7 +76,7 @@ class Child:
         while True:
             started = monotonic()
             while self.process and self.process.poll() is None:
-                await asyncio.sleep(0.25)
+                await asyncio.sleep(0.75)
             log.warning("restarting", part=self.name, status=self.process and self.process.poll())
             pause = 0 if monotonic() - started > 30 else min(pause * 2 + 0.1, 5)
             await asyncio.sleep(pause)

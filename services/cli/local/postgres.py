@@ -31,6 +31,8 @@ SETTINGS = {
     "synchronous_commit": "on",
     "shared_buffers": "128MB",
     "max_wal_size": "4GB",
+    # Or the kernel writes seconds of rows back at once, and the broker's fsync waits behind them.
+    "backend_flush_after": "1MB",
     "track_wal_io_timing": "on",
     "max_locks_per_transaction": "512",
     "log_checkpoints": "off",
