@@ -29,17 +29,18 @@ FROM {KEYS}
 JOIN observation o
     ON o.series_id = k.series_id AND o.event_time = instant(k.time) AND o.variant = k.variant
 """
-_BETWEEN = (
-    "FROM observation o WHERE series_id = $1 AND event_time BETWEEN instant($2) AND instant($3)"
-)
-_COUNT_BETWEEN = f"SELECT count(*) FROM (SELECT {_BETWEEN} LIMIT $4) some_rows"
+_BETWEEN = """
+FROM observation o WHERE series_id = $1 AND event_time BETWEEN instant($2) AND instant($3) LIMIT $4
+"""
+_COUNT = f"SELECT count(*) FROM (SELECT {_BETWEEN}) some_rows"
 _PLACES = """
 SELECT feed_id, source_id, series_id, micros(event_time)
 FROM unnest($1::int[], $2::text[]) AS k(feed_id, source_id)
 JOIN source_record USING (feed_id, source_id)
 """
 # From this many keys on, asking what their whole range holds is worth a round trip.
-_WORTH_A_PROBE = 100
+_PROBE = 100
+_CROWDED = 1.25
 
 
 @dataclass(slots=True)
@@ -95,15 +96,26 @@ async def find(
     wanted = []
     for series_id, its_keys in keys.items():
         ordered = sorted(its_keys)
-        span, most = (ordered[0][0], ordered[-1][0]), len(ordered) * 5 // 4
-        if len(ordered) >= _WORTH_A_PROBE:
-            count = await connection.fetchval(_COUNT_BETWEEN, series_id, *span, most)
-            if count < most:
-                records = count and await connection.fetch(_SELECT + _BETWEEN, series_id, *span)
-                found.stretches[series_id] = *span, list(map(take, records or ()))
-                continue
+        records = await _whole_range(connection, series_id, ordered)
+        if records is not None:
+            found.stretches[series_id] = ordered[0][0], ordered[-1][0], list(map(take, records))
+            continue
         wanted += [(series_id, *key) for key in ordered]
     if wanted:
         for record in await connection.fetch(_BY_KEY, *key_arrays(wanted)):
             take(record)
     return found
+
+
+async def _whole_range(
+    connection: Connection, series_id: int, keys: list[tuple[int, int]]
+) -> list[Record] | None:
+    """Every row from the first key to the last, unless there are many more rows than keys."""
+    if len(keys) < _PROBE:
+        return None
+    first, crowded, most = keys[0][0], int(_PROBE * _CROWDED), int(len(keys) * _CROWDED)
+    probed = await connection.fetchval(_COUNT, series_id, first, keys[_PROBE - 1][0], crowded)
+    if probed == crowded:
+        return None
+    records = await connection.fetch(_SELECT + _BETWEEN, series_id, first, keys[-1][0], most)
+    return records if len(records) < most else None
