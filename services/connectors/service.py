@@ -4,6 +4,7 @@ import asyncio
 from datetime import timedelta
 
 from arrivals.shared.broker.log import Log
+from arrivals.shared.errors import BadData
 from arrivals.shared.logs import describe, log
 from arrivals.shared.runtime import Runtime
 from arrivals.shared.store import connectors
@@ -28,7 +29,12 @@ async def start(runtime: Runtime) -> None:
         resources = resources or Resources.of(runtime.settings, pool)
         try:
             async with polling.leased(pool, feed) as lease:
-                link = await Link.load(resources, feed)
+                try:
+                    link = await Link.load(resources, feed)
+                except BadData as error:
+                    async with pool.acquire() as connection:
+                        await health.note_lost_key(connection, feed, str(error), now=utc_now())
+                    raise
                 if lease is None or link.connector.state == "reauthorize":
                     return
                 if link.connector.poll_at <= utc_now():

@@ -22,7 +22,7 @@ _BEHIND = timedelta(seconds=1)
 _LIVE_WITHIN = timedelta(minutes=2)
 _SILENT_AFTER = timedelta(minutes=2)
 _OVER_AFTER = timedelta(hours=6)
-_PASS_SECONDS = 0.5
+_PASS_SECONDS = 2
 
 
 def heard_live(samples: list[Sample]) -> datetime | None:

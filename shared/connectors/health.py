@@ -101,6 +101,17 @@ async def note(
     return probe
 
 
+async def note_lost_key(connection: Connection, feed: str, cause: str, *, now: datetime) -> None:
+    """It stays due, so it recovers by itself once the key is back."""
+    summary = f"{feed}: its connector cannot be opened"
+    evidence = f"{cause[0].upper()}{cause[1:]}. Restore the key, or add the connector again."
+    command = _NEEDS_A_PERSON["misconfigured"][1].format(feed=feed)
+    finding = Finding(CONNECTOR, feed, feed, "misconfigured", summary, evidence, command, now)
+    async with connection.transaction():
+        await connectors.set_state(connection, feed, "misconfigured", 0, None, None)
+        await incidents.report(connection, CONNECTOR, feed, finding, now=now)
+
+
 def _retiring(link: Link, answer: Answer, now: datetime) -> Finding | None:
     if answer.sunset is None:
         return None

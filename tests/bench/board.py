@@ -104,7 +104,26 @@ def pages():
             )
 
 
+def workouts(athletes=100):
+    """Each is an hour into a run, and all send one more sample at once."""
+    run = list(trail_run(datetime(2025, 6, 1, tzinfo=UTC), "run"))
+    so_far = [each for moment in run[: len(run) * 60 // 115] for each in moment]
+    with sites.arrivals() as site:
+        names = Workload(0, feeds=athletes).names
+        sites.add_feeds(site, names)
+        for records in (so_far, run[len(run) * 60 // 115]):
+            bodies = [(name, msgspec.json.encode(records)) for name in names]
+            uvloop.run(sites.ingest(site, requests(bodies), 8))
+            start = time.perf_counter()
+            while site.sql("SELECT FROM workout_part WHERE changes > derived LIMIT 1"):
+                time.sleep(0.5)
+        print(
+            f"{athletes} workouts of {len(so_far):,} samples: all derived again in "
+            f"{time.perf_counter() - start:.1f} s"
+        )
+
+
 def main(names, runs):
-    for each in (streams, pages):
+    for each in (streams, pages, workouts):
         if each.__name__ in names or not names:
             each()

@@ -135,3 +135,26 @@ def test_a_connector_is_reauthorized_from_the_page(site, feed, page, tmp_path):
         page.get_by_role("button", name="Finish").click()
         expect(page.locator(".entry", has_text=feed.feed).locator(".badge")).to_contain_text("ok")
         aside(feed.do, "connector remove")
+
+
+def test_a_feed_is_found_and_paused_by_keyboard_alone(site, feed, page):
+    def tab_to(element):
+        for _ in range(30):
+            page.keyboard.press("Tab")
+            if element.evaluate("it => it === document.activeElement"):
+                assert element.evaluate("it => getComputedStyle(it).outlineStyle") != "none"
+                return
+        raise AssertionError("the Tab key never gets there")
+
+    sign_in(site, page)
+    tab_to(page.get_by_label("Filter by person or feed"))
+    page.keyboard.type(feed.feed)
+    for following in (
+        page.get_by_role("link", name=feed.feed),
+        page.get_by_role("button", name="Pause alerts"),
+    ):
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+        tab_to(following)
+    page.keyboard.press("Enter")
+    expect(page.locator(".lead .badge")).to_contain_text("paused")

@@ -14,7 +14,7 @@ import pytest
 
 from arrivals.services.cli.local.instance import free_port
 from tests.exports import calendar, event
-from tests.harness import Parts, sample, samples, stamp, until
+from tests.harness import Parts, sample, samples, stamp, stop, until
 from tests.providers import Provider
 from tests.targets import serving
 
@@ -450,3 +450,19 @@ def test_the_service_finalises_an_orphaned_run_and_leaves_the_manual_queue_alone
     )
     assert len(feed.rows()) == 1
     assert {each.path for each in provider.requests} == {"/data"}
+
+
+def test_a_connector_whose_key_is_lost_says_so(site, provider, connect):
+    feed = connect(provider.config())
+    site.sql(
+        "UPDATE connector SET poll_at = 'infinity', probe_at = 'infinity' WHERE feed <> $1",
+        feed.feed,
+    )
+    site.sql("UPDATE connector SET sealed = reverse(sealed) WHERE feed = $1", feed.feed)
+    service = site.start("connectors")
+    try:
+        assert until(lambda: causes(feed)) == ["misconfigured"]
+    finally:
+        stop(service)
+    connect(provider.config())
+    assert (state(feed), causes(feed)) == ("ok", [])
