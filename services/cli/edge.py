@@ -92,6 +92,8 @@ def edge(
             time.sleep(0.02)
     except KeyboardInterrupt:
         pass
+    except ValueError as error:
+        raise click.UsageError(f"{error}. What came before it is buffered.") from error
     left = collector.waiting()
     click.echo(
         json.dumps({"waiting": left}) if as_json else f"{left} entries are still in {buffer}."

@@ -1,10 +1,12 @@
 """The SQLite file that holds what is not acknowledged yet."""
 
+import json
 import os
 import sqlite3
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
 
 _VERSION = 1
@@ -13,7 +15,9 @@ CREATE TABLE IF NOT EXISTS entry (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     captured_at REAL NOT NULL,
     is_line INTEGER NOT NULL,
-    body BLOB NOT NULL
+    body BLOB NOT NULL,
+    query TEXT NOT NULL,
+    headers TEXT NOT NULL
 );
 PRAGMA user_version = {_VERSION};
 """
@@ -26,11 +30,20 @@ class BufferFull(Exception):
 
 
 @dataclass(frozen=True, slots=True)
+class Request:
+    """A body, with what came beside it and bears on its meaning."""
+
+    body: bytes
+    query: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
 class Batch:
-    """The oldest entries, up to `last`: several lines as JSON Lines, or one other body."""
+    """The oldest entries, up to `last`: several lines as JSON Lines, or one other request."""
 
     last: int
-    body: bytes
+    request: Request
 
 
 class Buffer:
@@ -48,27 +61,30 @@ class Buffer:
     def _one(self, query: str) -> int:
         return int(self._db.execute(query).fetchone()[0])
 
-    def add(self, entries: Iterable[tuple[float, bool, bytes]]) -> None:
+    def add(self, entries: Iterable[tuple[float, bool, Request]]) -> None:
         """All or none, and on disk when this returns."""
+        rows = [(at, line, it.body, it.query, json.dumps(it.headers)) for at, line, it in entries]
         try:
             with self._lock, self._db:
-                self._db.executemany("INSERT INTO entry VALUES (NULL, ?, ?, ?)", entries)
+                self._db.executemany("INSERT INTO entry VALUES (NULL, ?, ?, ?, ?, ?)", rows)
         except sqlite3.OperationalError as error:
             raise BufferFull(f"the buffer cannot take more: {error}") from error
 
     def oldest(self) -> Batch | None:
         with self._lock:
-            rows = self._db.execute("SELECT id, is_line, body FROM entry ORDER BY id")
-            last, size, bodies = 0, 0, list[bytes]()
-            for number, is_line, body in rows:
-                if bodies and not is_line:
-                    break
-                last, size = number, size + len(body)
-                bodies.append(body)
-                if not is_line or len(bodies) >= _BATCH_LINES or size >= _BATCH_BYTES:
-                    break
-            rows.close()
-        return Batch(last, b"\n".join(bodies)) if bodies else None
+            rows = self._db.execute(
+                "SELECT id, is_line, body, query, headers FROM entry ORDER BY id"
+            )
+            with closing(rows):
+                last, size, lines = 0, 0, list[bytes]()
+                for number, is_line, body, query, headers in rows:
+                    if not is_line and not lines:
+                        return Batch(number, Request(body, query, json.loads(headers)))
+                    if not is_line or len(lines) >= _BATCH_LINES or size >= _BATCH_BYTES:
+                        break
+                    last, size = number, size + len(body)
+                    lines.append(body)
+        return Batch(last, Request(b"\n".join(lines))) if lines else None
 
     def acknowledge(self, batch: Batch) -> None:
         with self._lock, self._db:

@@ -3,6 +3,7 @@
 import json
 import logging
 import random
+import re
 import threading
 import time
 import uuid
@@ -10,8 +11,9 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-from arrivals.services.edge.buffer import Buffer
+from arrivals.services.edge.buffer import Buffer, Request
 from arrivals.services.edge.endpoints import Endpoint
 
 log = logging.getLogger("arrivals.edge")
@@ -20,6 +22,9 @@ LARGEST_BODY = 64 * 2**20
 _LONGEST_PAUSE = 60
 # How long a fallback stays first in line, before the preferred endpoint is tried again.
 _FALLBACK_SECONDS = 60
+# A record with a time under another name must be refused for that, not dated now.
+_NAMES_A_TIME = re.compile(r"(?!updated.?at|time.?zone)(?:.*(?:time|date|stamp|_at$)|tst?$|start$)")
+_QUERY_SAFE = "".join(map(chr, range(33, 127))).replace("#", "")
 
 
 def stamped(record: Mapping[str, Any], now: float) -> bytes:
@@ -27,7 +32,8 @@ def stamped(record: Mapping[str, Any], now: float) -> bytes:
     captured = datetime.fromtimestamp(now, UTC).isoformat(timespec="microseconds")
     names = {str(name).lower() for name in record}
     added: dict[str, Any] = {"updated_at": captured}
-    if "timestamp" not in names and not record.get("deleted"):
+    deleted = any(str(name).lower() == "deleted" and value for name, value in record.items())
+    if not deleted and not any(map(_NAMES_A_TIME.match, names)):
         added |= {"timestamp": captured, "source_record_id": str(uuid.uuid4())}
     added = {name: value for name, value in added.items() if name not in names}
     return json.dumps({**record, **added}, separators=(",", ":"), default=_written).encode()
@@ -63,18 +69,32 @@ class Collector:
 
     def add(self, *records: Mapping[str, Any]) -> None:
         """Store native records. On return they are on disk; else `BufferFull` is raised."""
-        entries = []
-        for record in records:
-            now = self._last_capture = max(self._clock(), self._last_capture + 2e-6)
-            entries.append((now, True, stamped(record, now)))
-        self._buffer.add(entries)
+        self.add_captures([records])
+
+    def add_captures(self, captures: Iterable[Iterable[Mapping[str, Any]]]) -> None:
+        """Like `add` for each in turn, in one transaction. A later one may edit an earlier one."""
+        self._buffer.add(
+            (now, True, Request(stamped(record, now)))
+            for records in captures
+            for now in [self.capture_time()]
+            for record in records
+        )
         self._wake.set()
 
-    def add_body(self, body: bytes) -> None:
-        """Store a body in the feed's own format, to be sent unchanged."""
+    def capture_time(self) -> float:
+        self._last_capture = max(self._clock(), self._last_capture + 2e-6)
+        return self._last_capture
+
+    def add_body(self, body: bytes, query: str = "", headers: dict[str, str] | None = None) -> None:
+        """Store a request in the feed's own format. `ValueError` if it could never be sent."""
+        request = Request(body, quote(query, _QUERY_SAFE, "latin-1"), headers or {})
         if len(body) > LARGEST_BODY:
             raise ValueError(f"a body may have {LARGEST_BODY >> 20} MB; use arrivals import")
-        self._buffer.add([(self._clock(), False, body)])
+        if not all(each.isascii() and each.isprintable() for each in request.headers.values()):
+            raise ValueError("a header must be printable ASCII")
+        if all(reasons := [each.cannot_carry(request) for each in self._endpoints]):
+            raise ValueError(f"{reasons[0]}; add the feed's url as an endpoint")
+        self._buffer.add([(self._clock(), False, request)])
         self._wake.set()
 
     def waiting(self) -> int:
@@ -84,18 +104,18 @@ class Collector:
         """Send until the buffer is empty, or no endpoint answers. True if it is empty."""
         with self._sending:
             while not self._closing.is_set() and (batch := self._buffer.oldest()):
-                if not self._send(batch.body):
+                if not self._send(batch.request):
                     return False
                 self._buffer.acknowledge(batch)
         return not self._closing.is_set()
 
-    def _send(self, body: bytes) -> bool:
+    def _send(self, request: Request) -> bool:
         first = self._preferred if time.monotonic() < self._preferred_until else 0
         problems = []
         for index in sorted(range(len(self._endpoints)), key=lambda each: each != first):
             endpoint = self._endpoints[index]
             try:
-                endpoint.send(body)
+                endpoint.send(request)
             except Exception as error:
                 problems.append(f"{endpoint.shown}: {error or type(error).__name__}")
                 continue

@@ -8,35 +8,58 @@ from io import BufferedReader
 from pathlib import Path
 
 from arrivals.services.edge.buffer import BufferFull
-from arrivals.services.edge.collector import LARGEST_BODY, Collector, log
+from arrivals.services.edge.collector import LARGEST_BODY, Collector, log, stamped
 
 _SETTLE_SECONDS = 2
 _UNFINISHED = (".tmp", ".part", ".partial", ".crdownload")
+_FORWARDED = (
+    "Arrivals-Batch",
+    "Arrivals-Backfill",
+    "Arrivals-Declared-New",
+    "automation-aggregation",
+)
+_LONGEST_QUERY = 16 * 1024
 
 
 def _native(body: bytes) -> list[dict[str, object]] | None:
-    """The records, if the body is one native record or an array of them."""
-    try:
-        found = json.loads(body.decode("utf-8-sig"))
-    except (ValueError, RecursionError):
-        return None
-    records = found if isinstance(found, list) else [found]
-    ours = all(
-        isinstance(each, dict) and ("metric" in each or "deleted" in each) for each in records
-    )
-    return records if records and ours else None
+    """The records, if the body is one native record, an array of them, or JSON Lines."""
+    for pieces in ([body], body.splitlines()):
+        try:
+            values = [json.loads(each.decode("utf-8-sig")) for each in pieces if each.strip()]
+        except (ValueError, RecursionError):
+            continue
+        records = values[0] if len(values) == 1 and isinstance(values[0], list) else values
+        ours = all(
+            isinstance(each, dict) and {"metric", "deleted"} & set(map(str.lower, each))
+            for each in records
+        )
+        return records if records and ours else None
+    return None
 
 
 def store(collector: Collector, bodies: list[bytes], raw: bool) -> None:
     """What is not native goes on unchanged, for the server to judge."""
     found = [None if raw else _native(body) for body in bodies]
     if all(found):
-        collector.add(*(record for records in found for record in records or ()))
+        collector.add_captures(records or () for records in found)
         bodies.clear()
     while bodies:
         records = found.pop(0)
         collector.add(*records) if records else collector.add_body(bodies[0])
         bodies.pop(0)
+
+
+def _store_request(
+    collector: Collector, body: bytes, query: str, headers: dict[str, str], raw: bool
+) -> None:
+    records = None if raw else _native(body)
+    if records is None:
+        collector.add_body(body, query, headers)
+    elif headers:
+        now = collector.capture_time()
+        collector.add_body(b"\n".join(stamped(each, now) for each in records), "", headers)
+    else:
+        collector.add(*records)
 
 
 def _patiently(attempt: Callable[[], None]) -> None:
@@ -71,11 +94,13 @@ def take_files(collector: Collector, folder: Path, *, now: float) -> None:
     for changed, path in sorted(files):
         if abs(now - changed) < _SETTLE_SECONDS:
             continue
-        place = "taken" if path.stat().st_size <= LARGEST_BODY else "too-large"
-        if place == "taken":
-            collector.add_body(path.read_bytes())
-        else:
-            log.error("%s is over %d MB; use arrivals import", path.name, LARGEST_BODY >> 20)
+        place = "taken"
+        try:
+            with path.open("rb") as file:
+                collector.add_body(file.read(LARGEST_BODY + 1))
+        except ValueError as error:
+            place = "too-large"
+            log.error("%s: %s", path.name, error)
         if path.stat().st_mtime == changed:  # else it is taken again once it is whole
             (folder / place).mkdir(exist_ok=True)
             target = folder / place / path.name
@@ -89,22 +114,35 @@ def relay(collector: Collector, port: int, raw: bool, reply: bytes) -> Threading
         timeout = 60
 
         def do_POST(self) -> None:
-            length = self.headers.get("Content-Length", "")
-            if "Origin" in self.headers:  # any web page could otherwise post to loopback
-                return self._answer(403, b'{"error":"not for browsers"}')
-            if not length.isdigit() or int(length) > LARGEST_BODY:
-                return self._answer(
-                    413 if length.isdigit() else 411, b'{"error":"give a length of at most 64 MB"}'
-                )
+            # Any web page could otherwise send to loopback.
+            if "Origin" in self.headers or "Sec-Fetch-Site" in self.headers:
+                return self._refuse(403, "not for browsers")
+            query = self.path.partition("?")[2]
+            bodiless = query and "Transfer-Encoding" not in self.headers
+            length = self.headers.get("Content-Length", "0" if bodiless else "")
+            if not length.isdecimal():
+                return self._refuse(411, "give a Content-Length")
+            if int(length) > LARGEST_BODY or len(query) > _LONGEST_QUERY:
+                return self._refuse(413, "a body may have 64 MB, and a query 16 KB")
             body = self.rfile.read(int(length))
+            headers = {name: self.headers[name] for name in _FORWARDED if name in self.headers}
             try:
                 if len(body) == int(length):
-                    store(collector, [body], raw)
+                    _store_request(collector, body, query, headers, raw)
                     self._answer(200, reply)
-            except BufferFull as error:
+            except (BufferFull, ValueError) as error:  # apps drop their data on a 4xx
                 log.error("%s; answering 503", error)
-                self._answer(503, b'{"error":"the buffer is full"}')
+                self._refuse(503, str(error))
             return None
+
+        def do_GET(self) -> None:
+            # A page that gives loopback another name sends neither of those headers.
+            direct = self.headers.get("Host", "").rpartition(":")[0] in ("127.0.0.1", "localhost")
+            is_data = raw and direct and "?" in self.path
+            self.do_POST() if is_data else self._refuse(405, "use POST")
+
+        def _refuse(self, status: int, message: str) -> None:
+            self._answer(status, json.dumps({"error": message}).encode())
 
         def _answer(self, status: int, body: bytes) -> None:
             self.send_response(status)

@@ -16,7 +16,9 @@ DECLARED = b"arrivals-declared-new"
 AGGREGATION = b"automation-aggregation"
 TRACE = b"traceparent"
 _TRACE_PARENT = re.compile(rb"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
-_OURS = re.compile(rb"\r\n(arrivals-[a-z-]+|traceparent):[ \t]*([^\r\n]*)", re.I)
+_OURS = re.compile(
+    rb"\r\n(arrivals-[a-z-]+|traceparent|automation-aggregation):[ \t]*([^\r\n]*)", re.I
+)
 _DIRECT = subjects.DIRECT.encode()
 _RAW = "Arrivals-Raw"
 

@@ -1,10 +1,12 @@
 import json
 import logging
 import os
+import random
 import subprocess
 import sys
+import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 
 import httpx
 import pytest
@@ -97,6 +99,52 @@ def test_a_full_buffer_and_a_long_outage_are_loud_and_drop_nothing(feed, tmp_pat
     with Collector(tmp_path / "buffer", [feed.url], feed.token):
         pass
     assert len(feed.rows()) == added > 0
+
+
+@contextmanager
+def relaying(feed, buffer, url, raw):
+    with (
+        Collector(buffer, [url], feed.token) as collector,
+        inputs.relay(collector, 0, raw, b"") as server,
+    ):
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/"
+        finally:
+            server.shutdown()
+
+
+def test_the_relay_passes_on_a_query_or_refuses_it(site, tmp_path):
+    feed = site.add_feed("--format", "osmand")
+    fix = "?lat=1&lon=2&timestamp=178000000"
+    with relaying(feed, tmp_path / "a", feed.url, True) as relay:
+        assert httpx.post(relay + fix + "0").is_success and httpx.get(relay + fix + "1").is_success
+        assert httpx.get(relay + fix + "2", headers={"Sec-Fetch-Site": "cross-site"}).is_error
+    with relaying(feed, tmp_path / "b", feed.nats_url, True) as relay:
+        assert "cannot carry a query" in httpx.get(relay + fix + "3").json()["error"]
+    assert [row["lon"] for row in feed.rows()] == [2, 2]
+
+
+@pytest.mark.parametrize("by", ["url", "nats_url"])
+def test_the_relay_dates_only_what_has_no_time_and_keeps_a_label(feed, tmp_path, by):
+    same = stamp(hours=1)
+    lines = [{"Metric": "steps", "value": 1}, {"metric": "steps", "value": 2, "time": same}]
+    with relaying(feed, tmp_path / "buffer", getattr(feed, by), False) as relay:
+        httpx.post(
+            relay, content="\n".join(map(json.dumps, lines)), headers={"Arrivals-Batch": "b"}
+        )
+        httpx.post(relay, json=[sample(same, 3), sample(same, 4)])
+    assert (feed.values(), feed.deliveries()[0]["batch"]) == ([3, 1], "b")
+    assert {each["reason"] for each in feed.letters()} == {"missing_field", "identity_conflict"}
+
+
+def test_a_file_too_large_for_the_broker_holds_up_no_other(feed, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a").write_bytes(random.Random(1).randbytes(5 * 2**20))
+    (tmp_path / "in/b").write_text(json.dumps(sample()))
+    with Collector(tmp_path / "buffer", [feed.nats_url]) as collector:
+        inputs.take_files(collector, tmp_path / "in", now=time.time() + 9)
+    assert feed.values() == [60] and (tmp_path / "in/too-large/a").exists()
 
 
 def test_it_loads_none_of_the_servers_dependencies():
