@@ -28,6 +28,7 @@ from arrivals.shared.tracing import stage
 _BUSY_SECONDS = 1
 _WORTH_SPLITTING = 256 * limits.KB
 _LANES = 4
+_ONE_FEEDS_TROUBLE = (asyncpg.LockNotAvailableError, asyncpg.UniqueViolationError)
 
 
 class Writer:
@@ -38,19 +39,19 @@ class Writer:
         self._busy_until: dict[str, float] = {}
 
     async def live(self, messages: list[Msg]) -> None:
-        """A feed that a correction or a stalled copy holds must not hold up the others."""
+        """A feed that is locked, or whose rows are damaged, must not hold up the others."""
         chunks = await self._unpack(messages)
         self._busy_until = {f: t for f, t in self._busy_until.items() if t > monotonic()}
         try:
             await self._side_by_side([each for each in chunks if each.feed not in self._busy_until])
-        except asyncpg.LockNotAvailableError:
+        except _ONE_FEEDS_TROUBLE:
             by_feed = defaultdict(list)
             for chunk in chunks:
                 by_feed[chunk.feed].append(chunk)
             for feed in by_feed.keys() - self._busy_until.keys():
                 try:
                     await self._commit(by_feed[feed])
-                except asyncpg.LockNotAvailableError:
+                except _ONE_FEEDS_TROUBLE:
                     self._busy_until[feed] = monotonic() + _BUSY_SECONDS
         if chunks:
             oldest = received_at(min(each.delivery for each in chunks))

@@ -28,9 +28,9 @@ SELECT k.n, page.* FROM unnest($1::int[], $2::bigint[], $3::timestamptz[], $4::t
                 AND event_time_utc > CASE WHEN c.number = k.number + 1
                     THEN coalesce(k.after, '-infinity') ELSE '-infinity' END
                 AND (c.rewrote OR o.change = c.number)
-                AND (k.workout IS NULL OR o.workout = k.workout OR (ours AND (deleted
-                    -- An edit may have taken it out of this workout.
-                    OR (source_record_id IS NOT NULL AND received_at <> receipt(o.delivery)))))
+                AND (k.workout IS NULL OR o.workout = k.workout OR (
+                    SELECT true FROM departure d
+                    WHERE (d.feed_id, d.workout, d.variant) = (k.feed_id, k.workout, o.variant)))
             ORDER BY event_time_utc FETCH FIRST {PAGE_ROWS} ROWS WITH TIES
         ) one WHERE s.feed_id = k.feed_id
     ) found ON true

@@ -26,7 +26,7 @@ _THEIRS = "starts_with({}, $1 || '.')"
 _FEEDS = f"SELECT id FROM feed WHERE {_THEIRS.format('name')} ORDER BY name FOR UPDATE"
 _BY_FEED_ID = (
     "source_record", "change", "delivery", "dead_letter", "feed_day", "correction", "workout_part",
-    "series",
+    "departure", "series",
 )  # fmt: skip
 _BY_NAME = {"incident": "feed", "alert": "feed", "workout": "feed", "feed": "name"}
 
@@ -60,7 +60,7 @@ async def empty_partitions(connection: Connection) -> int:
 
 
 async def drop_old(connection: Connection, name: str, before: datetime, *, now: datetime) -> None:
-    """The feed's horizon is set already, so no commit adds such rows meanwhile."""
+    """The feed's horizon is set already, so commits add only tombstones before it meanwhile."""
     feed_id = (await feeds.read(connection, name)).id
     span = instant(EARLIEST), before - timedelta(microseconds=1)
     await corrections.take_turn(connection, feed_id)
@@ -68,6 +68,8 @@ async def drop_old(connection: Connection, name: str, before: datetime, *, now: 
         for query in (_DROP_OLD, _DROP_SOURCE_IDS):
             await connection.execute(query, [feed_id], before)
         feed = (await feeds.lock(connection, [name], now=now))[name]
+        # One that lost its entry in source_record above could never be found again.
+        await connection.execute(_DROP_OLD, [feed_id], before)
         feed.changes += 1
         await feeds.add_changes(connection, [(feed_id, True, feed.changes, now, now, *span)])
         await feeds.save(connection, [feed], [])

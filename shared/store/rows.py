@@ -41,6 +41,9 @@ ON CONFLICT (feed_id, workout) DO UPDATE SET changes = p.changes + 1,
     first_event = least(p.first_event, excluded.first_event),
     last_event = greatest(p.last_event, excluded.last_event)
 """
+_NOTE_DEPARTURES = """
+INSERT INTO departure SELECT * FROM unnest($1::departure[]) ON CONFLICT DO NOTHING
+"""
 _NEWEST = """
 SELECT micros(event_time), received_at, coalesce(end_time_utc, event_time_utc)
 FROM (SELECT *, event_time_utc AS event_time FROM observation_detail) o
@@ -87,6 +90,7 @@ class Plan:
     new_ids: list[SourcePlace] = field(default_factory=list)
     moved_ids: list[SourcePlace] = field(default_factory=list)
     workouts: list[tuple[int, str, int, int, int]] = field(default_factory=list)
+    departures: list[tuple[int, str, int]] = field(default_factory=list)
     spans: dict[int, tuple[int, int]] = field(default_factory=dict)
 
 
@@ -99,8 +103,12 @@ async def plan(connection: Connection, incoming: Sequence[Incoming]) -> Plan:
     for each in incoming:
         feed = each.feed
         each.tally = merge(found.rows[feed.id], each.chunk.delivery, each.observations, each.change)
-        for old, _ in each.tally.edits:
+        for old, new in each.tally.edits:
             edited[feed.id].append(old)
+            if (left := old.detail and old.detail.workout) and left != (
+                new.detail and new.detail.workout
+            ):
+                result.departures.append((feed.id, left, old.variant))
         for row in each.tally.superseded:
             superseded[feed.series[row.observation.metric].id].append(row)
     for series_id, old_rows in superseded.items():
@@ -160,6 +168,8 @@ async def write(connection: Connection, writes: Plan, around: Callable[[str], st
         await copy_format.copy(connection, "observation", writes.copy)
     if writes.workouts:
         await connection.execute(_NOTE_WORKOUTS, *zip(*writes.workouts, strict=True))
+    if writes.departures:
+        await connection.execute(_NOTE_DEPARTURES, writes.departures)
     if writes.new_ids:
         await copy_format.copy(connection, "source_record", copy_format.places(writes.new_ids))
     if writes.moved_ids:

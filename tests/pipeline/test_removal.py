@@ -12,7 +12,8 @@ from arrivals.shared.broker import connection
 from arrivals.shared.broker.log import Log
 from arrivals.shared.history import erasure, trimming
 from arrivals.shared.names import DeliveryIds
-from arrivals.shared.store import database
+from arrivals.shared.store import database, removal
+from arrivals.shared.timestamps import utc_now
 from tests.harness import sample, samples, stable, stamp, until
 
 MARKER = "Zq9Xv7Kj3Wm5Pb1Y"
@@ -203,3 +204,30 @@ def test_an_upload_that_outlasts_an_erasure_is_refused(parts):
     assert not feed.post(slowly()).is_success
     parts.wait()
     assert not parts.sql("SELECT FROM feed")
+
+
+def test_a_tombstone_that_lands_during_a_drop_blocks_nothing(site, feed):
+    old = sample("2020-06-01T00:00:00Z", source_record_id="old")
+    feed.send(old | {"source_record_id": "other"})
+    feed.do("drop", "--before", "2021-01-01", "--yes")
+
+    class Interrupted:
+        def __init__(self, connection):
+            self.connection = connection
+
+        def __getattr__(self, name):
+            return getattr(self.connection, name)
+
+        async def execute(self, query, *arguments):
+            if query.startswith("DELETE FROM source_record"):
+                await asyncio.to_thread(lambda: (feed.send(old), site.wait()))
+            return await self.connection.execute(query, *arguments)
+
+    async def drop():
+        async with database.connect(site.instance.database_url) as connection:
+            before = datetime(2021, 1, 1, tzinfo=UTC)
+            await removal.drop_old(Interrupted(connection), feed.feed, before, now=utc_now())
+
+    asyncio.run(drop())
+    feed.send([old, sample(value=1)])
+    assert (feed.values(), len(feed.deliveries())) == ([1], 3)

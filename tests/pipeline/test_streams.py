@@ -16,12 +16,13 @@ class Mirror:
     def __init__(self, feed, path="/v1/feeds/{feed}/stream?after=0"):
         self.url = feed.site.board + path.format(feed=feed.feed)
         self.headers = {"Authorization": f"Bearer {feed.read_token}"}
-        self.rows, self.connections = {}, 0
+        self.rows, self.withdrawn, self.connections = {}, [], 0
 
     def take(self, name, data):
         if name == "observation":
             self.rows |= {row["id"]: row for row in data}
         elif "ids" in data:
+            self.withdrawn += data["ids"]
             self.rows = {key: row for key, row in self.rows.items() if key not in data["ids"]}
         else:
             first, last = (datetime.fromisoformat(data[key]) for key in ("from", "to"))
@@ -101,7 +102,8 @@ def test_a_workouts_stream_spans_feeds_and_holds_nothing_else(site, feed):
 
 
 def test_an_open_workout_stream_follows_a_new_feed_and_a_sample_that_leaves(site, feed):
-    feed.send(sample(value=1, workout="a", source_record_id="x"))
+    feed.send([sample(value=1, workout="a", source_record_id="x"), sample(source_record_id="own")])
+    feed.send([sample(value=5, source_record_id="own"), {"source_record_id": "y", "deleted": True}])
     site.wait()
     mirror = Mirror(feed, "/v1/workouts/a/stream")
     steps = {
@@ -115,7 +117,7 @@ def test_an_open_workout_stream_follows_a_new_feed_and_a_sample_that_leaves(site
         return values == (2,)
 
     mirror.listen(enough)
-    assert not steps and mirror.connections == 1
+    assert not steps and mirror.connections == len(mirror.withdrawn) == 1
 
 
 def test_a_client_that_stops_reading_is_cut_off_and_holds_nobody_up(site, feed):

@@ -25,3 +25,12 @@ CREATE TABLE workout (
 );
 CREATE INDEX workout_by_start ON workout (started_at);
 CREATE INDEX workout_live ON workout (heard_at) WHERE heard_at IS NOT NULL;
+
+-- The records that an edit or a deletion took out of a workout. Its stream withdraws these, and
+-- says nothing of the feed's others.
+CREATE TABLE departure (
+    feed_id integer NOT NULL,
+    workout text NOT NULL,
+    variant bigint NOT NULL,
+    PRIMARY KEY (feed_id, workout, variant)
+);
