@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 import msgspec
 
+from arrivals.shared.formats.tables import FORMULA
 from arrivals.shared.store.observations import FIELDS, Exported
 
 Pages = AsyncIterator[list[Exported]]
@@ -30,8 +31,7 @@ async def _json_lines(pages: Pages, out: BinaryIO) -> None:
 
 
 def _not_a_formula(text: str | None) -> str | None:
-    """A spreadsheet runs a cell that starts like a formula, unless it starts with a quote."""
-    return "'" + text if text and text.lstrip()[:1] in "=+-@" else text
+    return "'" + text if text and FORMULA.match(text) else text
 
 
 async def _csv(pages: Pages, out: BinaryIO) -> None:

@@ -13,12 +13,13 @@ from arrivals.shared.formats.tables import Table
 
 _BLOCK_CHARACTERS = 256 * 1024
 _BLOCK_ROWS = 4000
-_MADE = r"(?:(?:this )?(?:report|file|data|last|date) )?(?:generated|export|download|printed|as of)"
-_NOTE = re.compile(
-    rf"\s*(?:#|//|```|(?:grand )?total|sum\b|{_MADE}|(?:\w+ )?created|last updated|end of|source:)",
+_STAMP = re.compile(
+    r"\s*(?:(?:this )?(?:report|file|data|last|date) )?"
+    r"(?:generated|export|download|printed|as of|created|updated)",
     re.I,
 )
-_LABEL = re.compile(r"(?:\b(?:at|on|date|time)|:)\s*$", re.I)
+_NOTE = re.compile(_STAMP.pattern + r"|\s*(?:#|//|```|(?:grand )?total|sum\b|end of|source:)", re.I)
+_LABEL = re.compile(r"(?:\b(?:at|on)|:)\s*$", re.I)
 _GENERATED = re.compile(
     r"(?:generat|export|download|creat|printed|as of)[a-z _]*?[\s:=,;\t\"]+"
     r"(\d{1,4}[-/.]\d\d?[-/.]\d[\dTZ:.+ -]*)",
@@ -107,8 +108,8 @@ def _tidied(
         return []
     dated = time < len(row) and cells.is_time(cells.cell(row[time], None, table.day_first))
     # A record may be called "export" too, but then it has more than that and a time.
-    bare = width > 2 >= sum(map(bool, row)) and re.match(_MADE, row[0].strip(), re.I)
-    if _NOTE.match(row[0]) and (not dated or bare or _LABEL.search(row[0])):
+    is_stamp = _STAMP.match(row[0]) and (_LABEL.search(row[0]) or width > 2 >= sum(map(bool, row)))
+    if is_stamp or (_NOTE.match(row[0]) and not dated):
         _note_generated(summary, " ".join(row))
         return []
     if any(map(str.strip, row[width:])):

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from typing import Any
 
 import msgspec
@@ -9,11 +10,12 @@ import msgspec
 from arrivals.shared import limits
 from arrivals.shared.errors import Invalid, quoted
 
+_LARGEST = sys.float_info.max
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def number(value: object, field: str) -> float:
-    if (type(value) is float or type(value) is int) and -1.7e308 <= value <= 1.7e308:
+    if (type(value) is float or type(value) is int) and -_LARGEST <= value <= _LARGEST:
         return value + 0.0  # also turns -0.0 into 0.0
     if value is None:
         raise Invalid("missing_field", field, "is missing or null")

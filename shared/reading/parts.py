@@ -21,6 +21,8 @@ from arrivals.shared.names import received_micros
 from arrivals.shared.reading.conflicts import Conflicts, rejection, shared_ids
 
 PART_ITEMS = 4000
+# The metrics of one reading come together, but may lie on both sides of a cut.
+_NEIGHBOURS = 100
 _LONGEST_PART = 50 * PART_ITEMS
 _MAIN_THREAD = threading.main_thread().ident
 by_record = attrgetter("record")
@@ -75,7 +77,7 @@ class Part:
 def parts(body: Body, layer: Layer, delivery: Delivery) -> Iterator[Part]:
     """At least one part, whatever the parser does."""
     context = layer.context(delivery)
-    conflicts = Conflicts()
+    conflicts, latest = Conflicts(), list[Observation]()
     for items, more in _cut(_items(body, context), context):
         part = Part.of(items)
         part.note = context.note or (None if items else "empty_batch")
@@ -85,8 +87,9 @@ def parts(body: Body, layer: Layer, delivery: Delivery) -> Iterator[Part]:
             numbers = find_format(context.parsing.format).numbers_conflicts
             found = [pair for pair in found if not (numbers and conflicts.number(pair[0]))]
             part.reject({id(each): rejection(each, first) for each, first in found})
-        if len(items) > 1 and (sharing := shared_ids(part.observations)):
+        if sharing := shared_ids(latest + part.observations):
             part.reject(sharing)
+        latest = part.observations[-_NEIGHBOURS:] if more else []
         yield part
 
 

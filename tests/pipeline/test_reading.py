@@ -66,16 +66,17 @@ def test_an_export_imports_as_the_same_rows(site, kind, tmp_path):
         sample("2025-03-01 10:00", 0, "sleep", end="2025-03-01 11:00", attributes={"a": [1, "é,"]}),
         {"metric": "location", "timestamp": 1740800000, "lat": 1e-7, "lon": -3, "workout": "-w"},
         sample("2025-03-02T00:00:00-03:30", source_record_id="007"),
+        *(sample(source_record_id=text, origin=text) for text in (" a ", "null", "'=1", "'", "-")),
     ])  # fmt: skip
-    assert len(feed.rows()) == 4
+    assert len(feed.rows()) == 9
     (tmp_path / "file").write_text(site.run("export", feed.feed, "--format", kind).stdout)
-    assert copy.do("import", tmp_path / "file")["new"] == 4
+    assert copy.do("import", tmp_path / "file")["new"] == 9
     own = ("id", "feed", "received_at", "validated_at", "committed_at")
     kept = [
         [{k: v for k, v in row.items() if k not in own} for row in f.rows()] for f in (feed, copy)
     ]
     assert kept[0] == kept[1]
-    assert feed.do("import", tmp_path / "file")["duplicate"] == 4
+    assert feed.do("import", tmp_path / "file")["duplicate"] == 9
 
 
 def test_a_token_reads_its_own_person_and_no_other(site, feed):

@@ -193,7 +193,13 @@ def test_a_dated_footer_is_no_record(manifest, label):
     found = manifest(as_csv([*ROWS, [label, "2026-05-01T00:00:00Z", "", ""]]))
     assert (found.record_count, found.max_event_timestamp) == (5, NEWEST)
     assert found.canonical_digest == manifest(as_csv()).canonical_digest
-    assert manifest(as_csv([*ROWS, ["export", "2026-05-01T00:00:00Z", 1, ""]])).record_count == 6
+
+
+@pytest.mark.parametrize(
+    "name", ["export", "Total sleep time", "Total fat", "Download time", "updated"]
+)
+def test_a_record_that_is_named_like_a_footer_counts(manifest, name):
+    assert manifest(as_csv([*ROWS, [name, "2026-05-01T00:00:00Z", 1, ""]])).record_count == 6
 
 
 def test_a_download_time_inside_each_record_changes_no_digest(manifest):

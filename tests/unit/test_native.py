@@ -133,6 +133,11 @@ def test_two_metrics_with_one_source_id_do_not_replace_each_other():
     )
 
 
+def test_nor_do_they_across_the_end_of_a_part():
+    pair = [sample(T, 20, name, source_record_id="m") for name in ("weight", "body_fat")]
+    assert len(read([*samples(parts.PART_ITEMS - 1), *pair]).rejected) == 1
+
+
 def test_two_different_records_with_one_identity_are_not_merged():
     part = read([sample(T, 1), sample(T, 1), sample(T, 2), sample(T, 2, source_sequence=1)])
     assert (values(part), reasons(part)) == ([1, 1, 2], [(2, "identity_conflict", "timestamp")])

@@ -37,14 +37,16 @@ def _line(context: Context, number: int, text: bytes) -> Iterator[Item]:
 
 def _row(table: Table, context: Context, number: int, row: list[str] | str) -> Iterator[Item]:
     record: dict[str, Any] = table.record(table.names, row)
+    # An id may be " a" or "null", and is then nothing else.
+    record |= {name: cell or None for name, cell in zip(table.names, row, strict=False)}
     for name, text in record.items():
         if text and name in _NUMBERS:
             is_whole = text.isascii() and text.isdigit()
             record[name] = int(text) if is_whole else tables.number(text, name, table.decimal)
         elif text and name == "attributes":
             record[name] = json_records.load(text.encode(errors="surrogateescape"))
-        elif text and text[0] == "'" and text[1:].lstrip()[:1] in "=+-@":
-            record[name] = text[1:]  # the export's guard against formulas
+        elif text and text[0] == "'" and tables.FORMULA.match(text):
+            record[name] = text[1:]
     return _observation(context, number, record)
 
 
