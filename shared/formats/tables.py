@@ -18,7 +18,7 @@ _SEPARATORS = ",;\t|"
 _SAMPLE_BYTES = 256 * limits.KB
 _SAMPLE_ROWS = 100
 _LINES_ABOVE_HEADER = 50
-# A spreadsheet would run or trim such a cell. Our export adds a quote, and our import takes one away.
+# A spreadsheet would run or trim such a cell. Our export adds a quote, and our import takes it off.
 FORMULA = re.compile(r"'*[-=+@\s]")
 MISSING = frozenset({"", "-", "--", "n/a", "na", "#n/a", "null", "none"})
 
