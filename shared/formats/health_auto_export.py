@@ -1,7 +1,7 @@
 """Health Auto Export for iOS: metrics, both forms of sleep, and both versions of workouts."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ from arrivals.shared.formats import json_records, vendors
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Record, of_records
 from arrivals.shared.formats.vendors import amount, converted, known, present
-from arrivals.shared.timestamps import SECOND, instant
+from arrivals.shared.timestamps import DAY, HOUR, SECOND, instant, rfc3339
 
 _METRICS = {
     "step_count": "steps",
@@ -27,6 +27,9 @@ _BUCKETS = {"sec": 1, "min": 60, "hou": 3600, "day": 86400, "dai": 86400, "wee":
 _BUCKETS |= {"mon": 30 * 86400, "yea": 365 * 86400}
 _PARTS = {"light": "core", "deep": "deep", "rem": "rem", "awake": "awake", "in_bed": "inBed"}
 _SAMPLE_LISTS = ("route", "heartRateData")
+_SMALL_HOURS = (1, 4)
+# An aggregated sleep's name, source and start.
+_Sleep = tuple[str, str, str]
 
 
 def _records(body: Body, context: Context) -> Iterator[Record]:
@@ -35,26 +38,29 @@ def _records(body: Body, context: Context) -> Iterator[Record]:
     outer = dict(json_records.members(body))
     if "data" not in outer:
         raise Invalid("missing_field", "data", "is missing; set the export format to JSON")
-    nights: set[str] = set()
+    ids: dict[_Sleep, str] = {}
     for name, at in (outer | dict(json_records.members(body, outer.pop("data")))).items():
         if body[at : at + 1] != b"[":
             continue
         for start, _ in json_records.spans(body, at, one_array=True):
             if name == "metrics":
-                yield from _metric(body, start, nights)
+                yield from _metric(body, start, context, ids)
             elif name == "workouts":
                 yield from _workout(body, start)
             else:
                 yield json_records.text_at(body, start), partial(_other, name)
 
 
-def _metric(body: Body, at: int, nights: set[str]) -> Iterator[Record]:
+def _metric(body: Body, at: int, context: Context, ids: dict[_Sleep, str]) -> Iterator[Record]:
     places = dict(json_records.members(body, at))
+    if "data" not in places:
+        return
     name, unit = (json_records.value_at(body, places.get(key)) for key in ("name", "units"))
-    convert = (
-        partial(_sleep, nights, unit) if name == "sleep_analysis" else partial(_point, name, unit)
-    )
-    for text in json_records.elements(body, places["data"]) if "data" in places else ():
+    convert = partial(_point, name, unit)
+    if name == "sleep_analysis":
+        _name_sleeps(json_records.elements(body, places["data"]), context, ids)
+        convert = partial(_sleep, ids, unit)
+    for text in json_records.elements(body, places["data"]):
         yield text, convert
 
 
@@ -86,40 +92,68 @@ def _unit(metric: str, unit: Any) -> Any:
     return "mmol/L" if metric == "blood_glucose" and str(unit).startswith("mmol") else unit
 
 
+def _source(night: dict[str, Any]) -> Any:
+    return night.get("source") or night.get("sleepSource") or night.get("inBedSource") or None
+
+
 def _sleep(
-    nights: set[str], unit: Any, context: Context, number: int, text: bytes
+    ids: dict[_Sleep, str], unit: Any, context: Context, number: int, text: bytes
 ) -> Iterator[Item]:
     night = json_records.load(text)
-    origin = night.get("source") or night.get("sleepSource") or night.get("inBedSource") or None
     if night.get("startDate"):
-        label = night.get("value", "asleep")
-        yield vendors.sleep_span(
-            context, number, label, night["startDate"], night.get("endDate"), origin=origin
-        )
+        label, start, end = night.get("value", "asleep"), night["startDate"], night.get("endDate")
+        yield vendors.sleep_span(context, number, label, start, end, origin=_source(night))
         return
     seconds = {name: converted(night.get(key), unit or "hr", "s") for name, key in _PARTS.items()}
-    staged = sum(known(night.get(stage)) or 0 for stage in ("core", "deep", "rem"))
-    asleep = night.get("totalSleep") or staged or night.get("asleep")
-    start, end = (
-        night.get("sleepStart") or night.get("inBedStart"),
-        night.get("sleepEnd") or night.get("inBedEnd"),
-    )
-    name = _night_name(context, start)
-    name += f":{origin}:{start}" if name in nights else ""
-    nights.add(name)
-    yield context.observation(
-        number, "sleep", start, end=end, value=amount(asleep), unit=unit or "hr", origin=origin,
-        source_record_id=name, attributes=present(**seconds),
+    metric, hours, start, end = _aggregate(night)
+    yield vendors.lasting(
+        context.observation(
+            number, metric, start, end=end, value=hours, unit=unit or "hr", origin=_source(night),
+            source_record_id=ids[_identify(context, night)], attributes=present(**seconds),
+        )
     )  # fmt: skip
 
 
-def _night_name(context: Context, start: Any) -> str:
-    """A night's start, end and sources all move as devices sync, so it goes by its evening."""
-    began = context.observation(0, "in_bed", start)
-    local = instant(began.time + (began.offset or 0) * SECOND)
-    if 10 <= local.hour < 18:
-        return f"nap:{local:%Y-%m-%dT%H}"
-    return f"night:{local - timedelta(hours=12):%Y-%m-%d}"
+def _aggregate(night: dict[str, Any]) -> tuple[str, Any, Any, Any]:
+    """The metric, value, start and end. A phone without a watch knows only the time in bed."""
+    staged = sum(known(night.get(stage)) or 0 for stage in ("core", "deep", "rem"))
+    asleep = amount(night.get("totalSleep") or staged or night.get("asleep"))
+    in_bed = amount(night.get("inBed")) or None
+    slept, lay = (
+        [night.get(key + edge) for edge in ("Start", "End")] for key in ("sleep", "inBed")
+    )
+    if not asleep and (in_bed or lay[0]):
+        return "in_bed", in_bed, lay[0] or slept[0], lay[1] or slept[1]
+    return "sleep", asleep, slept[0] or lay[0], slept[1] or lay[1]
+
+
+def _identify(context: Context, night: dict[str, Any]) -> _Sleep:
+    """A night's start, end and sources all move as devices sync, so it goes by an hour within it.
+
+    Two sleeps then share a name only if they overlap. Any other sleep goes by its start.
+    """
+    metric, _, start, end = _aggregate(night)
+    span = vendors.lasting(context.observation(0, "in_bed", start, end=end))
+    wall, name = span.time + (span.offset or 0) * SECOND, rfc3339(instant(span.time))
+    wait = min((hour * HOUR - wall) % DAY or DAY for hour in _SMALL_HOURS)
+    if wait <= (span.value or 0) * SECOND:
+        name = f"{instant(wall + wait):%Y-%m-%dT%H}"
+    return f"{metric}:{name}", str(_source(night) or ""), str(span.time)
+
+
+def _name_sleeps(texts: Iterator[bytes], context: Context, ids: dict[_Sleep, str]) -> None:
+    """Sleeps that share a name in one body are told apart by source, whatever their order."""
+    found = set()
+    with suppress(Invalid):  # each error comes again when its record is read
+        for text in texts:
+            with suppress(Invalid):
+                if not (night := json_records.load(text)).get("startDate"):
+                    found.add(_identify(context, night))
+    taken = set(ids.values())
+    for sleep in sorted(found - ids.keys()):
+        names = [":".join(sleep[:length]) for length in (1, 2, 3)]
+        ids[sleep] = next((name for name in names if name not in taken), names[-1])
+        taken.add(ids[sleep])
 
 
 def _workout(body: Body, at: int) -> Iterator[Record]:

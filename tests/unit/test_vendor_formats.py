@@ -330,7 +330,7 @@ def test_a_night_keeps_its_name_as_it_grows_and_a_nap_has_another():
         return read(body, "health-auto-export").observations[0].source_id
 
     assert (
-        name("01 22:00", "01 23:50") == name("02 00:10", "02 07:00") != name("02 14:00", "02 15:00")
+        name("01 22:00", "02 01:50") == name("02 00:10", "02 07:00") != name("02 14:00", "02 15:00")
     )
 
 
