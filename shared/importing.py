@@ -13,6 +13,7 @@ from arrivals.shared.broker.log import Log
 from arrivals.shared.broker.objects import Objects
 from arrivals.shared.errors import WrongUse
 from arrivals.shared.formats import Body
+from arrivals.shared.formats.files.apple_health import ROUTES, is_left_out, is_route
 from arrivals.shared.formats.files.xml_elements import root_of
 from arrivals.shared.freshness import FeedState, Series
 from arrivals.shared.names import DeliveryIds
@@ -21,8 +22,6 @@ from arrivals.shared.reading.chunks import Reading
 from arrivals.shared.reading.parts import Layer, parts
 from arrivals.shared.store import calendars, rows
 from arrivals.shared.store.database import Connection
-
-_ROUTES = "workout-routes"
 
 
 def _is_apple_export(path: Path) -> bool:
@@ -33,19 +32,23 @@ def _is_apple_export(path: Path) -> bool:
 
 
 def files_in(path: Path) -> Iterator[Path]:
-    """In order of name. An unzipped Apple export stands for its whole folder."""
+    """In order of name. An unzipped Apple export stands for the files that came with it."""
     if not path.is_dir():
         yield path
         return
     inside = sorted(each for each in path.iterdir() if not each.name.startswith("."))
-    for each in list(filter(_is_apple_export, inside)) or inside:
+    has_export = any(map(_is_apple_export, inside))
+    for each in inside:
         if each.is_file() or (each.is_dir() and not each.is_symlink()):
-            yield from files_in(each)
+            for file in files_in(each):
+                within = file.relative_to(path)
+                if not (has_export and (is_route(within) or is_left_out(within))):
+                    yield file
 
 
 def opened(path: Path) -> IO[bytes]:
     """The file, or for an unzipped Apple export, a zip of it with its routes."""
-    routes = sorted((path.parent / _ROUTES).glob("*.gpx")) if _is_apple_export(path) else []
+    routes = sorted((path.parent / ROUTES).glob("*.gpx")) if _is_apple_export(path) else []
     if path.stat().st_size > limits.FILE_BYTES:
         raise WrongUse(f"{path} is over {limits.FILE_BYTES // limits.GB} GB")
     if not routes:

@@ -47,6 +47,11 @@ def is_packed(body: Body) -> bool:
     return body[:2] == GZIP or body[:4] in _ZIP
 
 
+def check_depth(level: int) -> None:
+    if level == _MOST_LEVELS:
+        raise Invalid("too_deep", None, f"archives are nested more than {_MOST_LEVELS} deep")
+
+
 @dataclass(slots=True)
 class Unpacker:
     """The limits hold for everything that one unpacker expands, at any depth."""
@@ -59,15 +64,16 @@ class Unpacker:
         if not is_packed(body):
             yield name, in_utf8(body)
             return
-        if level == _MOST_LEVELS:
-            raise Invalid("too_deep", None, f"archives are nested more than {_MOST_LEVELS} deep")
+        check_depth(level)
         if body[:2] == GZIP:
-            inner = self._expand(gzip.GzipFile(fileobj=Stream(body)), "gzip")
-            yield from self.files(inner, name.removesuffix(".gz"), level + 1)
+            yield from self.files(self.gunzip(body), name.removesuffix(".gz"), level + 1)
             return
         archive = self.open_zip(body)
         for member in self.members(archive):
             yield from self.files(self.extract(archive, member), member.filename, level + 1)
+
+    def gunzip(self, body: Body) -> Body:
+        return self._expand(gzip.GzipFile(fileobj=Stream(body)), "gzip")
 
     def open_zip(self, body: Body) -> zipfile.ZipFile:
         try:

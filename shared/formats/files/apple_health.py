@@ -1,8 +1,9 @@
 """Apple Health's export. Records have no ids, so they go by type, source, start and content."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
-from pathlib import PurePosixPath
+from functools import lru_cache, partial
+from math import asinh
+from pathlib import PurePath, PurePosixPath
 from typing import IO
 
 from arrivals.shared.errors import Invalid
@@ -32,6 +33,29 @@ _SLEEP = "HKCategoryTypeIdentifierSleepAnalysis"
 _SLEEP_NUMBERS = {"0": "InBed", "1": "Asleep", "2": "Awake"}
 # ActivitySummary holds daily totals of the records, and Correlation repeats records.
 _ELEMENTS = ("Record", "Workout", "ActivitySummary", "Correlation", "ClinicalRecord", "Audiogram")
+# The units that the Health app lets people choose between, each in the first of its kind.
+_SIZES = {
+    "m": 1, "cm": 0.01, "km": 1000, "in": 0.0254, "ft": 0.3048, "yd": 0.9144, "mi": 1609.344,
+    "kg": 1, "g": 0.001, "oz": 0.028349523125, "lb": 0.45359237, "st": 6.35029318,
+    "kcal": 1, "Cal": 1, "kJ": 1 / 4.184,
+    "L": 1, "mL": 0.001, "fl_oz_us": 0.0295735295625, "fl_oz_imp": 0.0284130625,
+    "cup_us": 0.2365882365, "cup_imp": 0.284130625, "pt_us": 0.473176473, "pt_imp": 0.56826125,
+    "m/s": 1, "km/hr": 1 / 3.6, "mi/hr": 0.44704, "ft/s": 0.3048,
+    "mmol/L": 1, "mg/dL": 1 / 18.015588, "degC": 1, "degF": 5 / 9,
+}  # fmt: skip
+_RECENT_RECORDS = 4096
+ROUTES = "workout-routes"
+
+
+def is_route(path: PurePath) -> bool:
+    """`path` is relative to the export's folder."""
+    return path.parent.name == ROUTES and len(path.parts) == 2 and path.suffix == ".gpx"
+
+
+def is_left_out(path: PurePath) -> bool:
+    """Whether this part of an export's folder repeats the export, or holds nothing that we read."""
+    first = path.parts[0]
+    return first in ("electrocardiograms", "clinical-records") or first.endswith("_cda.xml")
 
 
 def records(
@@ -40,11 +64,12 @@ def records(
     route: Callable[[str], Body | None],
     whole: IO[bytes] | None = None,
 ) -> Iterator[Record]:
+    record = partial(_record, lru_cache(_RECENT_RECORDS)(lambda *_: []))
     for element in elements(body, _ELEMENTS, whole):
         tag = element.tag
         if tag == "Record":
             if element.getparent().tag != "Correlation":
-                yield element, _record
+                yield element, record
         elif tag == "Workout":
             yield element, _workout
             yield from _route(element, context, route)
@@ -64,7 +89,10 @@ def _zone(element: Element) -> str | None:
     return None
 
 
-def _record(context: Context, number: int, element: Element) -> Iterator[Item]:
+def _record(
+    alike: Callable[..., list[object]], context: Context, number: int, element: Element
+) -> Iterator[Item]:
+    """`alike` keeps a list for each recent identity, so that close values in one stay apart."""
     get = element.get
     kind, start, end, value, unit = (
         get("type"),
@@ -99,7 +127,17 @@ def _record(context: Context, number: int, element: Element) -> Iterator[Item]:
         value = round(value * 100, 9)
     elif unit and unit.startswith("mmol<"):  # as in mmol<180.1558800000541>/L
         unit = "mmol/L"
-    sequence = _sequence(start, end, value if attributes is None else attributes)
+    if type(value) is float and unit in _SIZES and abs(value) < 1e15:
+        # Another export may use another unit, rounded to six digits, so the value counts in steps
+        # of 1%. On a logarithmic scale, round numbers do not lie on the edge between two steps.
+        size = (value - 32 if unit == "degF" else value) * _SIZES[unit]
+        sequence = _sequence(start, end, round(100 * asinh(size * 1e6)))
+        close = alike(kind, origin, start, sequence)
+        if (value, unit) not in close:
+            close.append((value, unit))
+        sequence += close.index((value, unit))
+    else:
+        sequence = _sequence(start, end, value if attributes is None else attributes)
     yield context.observation(
         number, metric, start, end=None if end == start else end, value=value, unit=unit,
         origin=origin, timezone=zone, attributes=attributes, source_sequence=sequence,

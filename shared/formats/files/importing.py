@@ -12,7 +12,7 @@ from zipfile import ZipFile, ZipInfo
 from arrivals.shared import limits
 from arrivals.shared.errors import Invalid
 from arrivals.shared.formats import json_records, mapped, owntracks, tables
-from arrivals.shared.formats.containers import Unpacker
+from arrivals.shared.formats.containers import GZIP, Unpacker, check_depth, in_utf8, is_packed
 from arrivals.shared.formats.context import Context, folded
 from arrivals.shared.formats.files import (
     apple_health,
@@ -42,6 +42,7 @@ from arrivals.shared.formats.osmand import OSMAND
 from arrivals.shared.formats.overland import OVERLAND
 
 Parse = Callable[[Body, Context], Iterable[Item]]
+Member = tuple[str, Body, Parse | Invalid]
 _HEAD_BYTES = 256 * limits.KB
 _SAMPLE_RECORDS = 1000
 _RECORDER_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*\d{4}-\d\d-\d\dT\S+[ \t]+\S+[ \t]+\{")
@@ -199,42 +200,74 @@ def _apple_zip(
     archive: ZipFile,
     export: ZipInfo,
     inside: list[ZipInfo],
+    used: set[ZipInfo],
     head: Body,
     context: Context,
 ) -> Iterator[Record]:
     """The export can be gigabytes, so it is read from the zip and never written out."""
-    routes = {PurePosixPath(each.filename).name: each for each in inside}
+    own_last = sorted(inside, key=lambda each: _is_beside([export], each, apple_health.is_route))
+    routes = {PurePosixPath(each.filename).name: each for each in own_last}
 
     def route(name: str) -> Body | None:
-        return unpacker.extract(archive, routes[name]) if name in routes else None
+        if name not in routes:
+            return None
+        used.add(routes[name])
+        return unpacker.extract(archive, routes[name])
 
     with unpacker.checked(archive, export) as whole:
         yield from apple_health.records(head, context, route, whole)
 
 
-def members(body: Body, context: Context) -> Iterator[tuple[str, Body, Parse | Invalid]]:
-    """Each file inside, with its kind and parser, or the reason that it has none."""
-    unpacker = Unpacker()
-    if body[:2] == b"PK" and not context.hints.get("mapping"):
-        archive = unpacker.open_zip(body)
-        inside = unpacker.members(archive)
-        # The export's name is translated, so it is found by its root.
-        for each in (each for each in inside if each.filename.lower().endswith(".xml")):
-            head = unpacker.head(archive, each, _HEAD_BYTES)
-            if (root_of(head) or [""])[0] == "HealthData":
-                yield (
-                    "apple-health",
-                    head,
-                    _of(partial(_apple_zip, unpacker, archive, each, inside)),
-                )
-                return
-    for _, plain in Unpacker().files(body):
-        try:
-            kind, parser = recognise(plain, context)
-        except Invalid as error:
-            yield "", plain, error
+def _is_beside(
+    exports: Iterable[ZipInfo], member: ZipInfo, test: Callable[[PurePosixPath], bool]
+) -> bool:
+    path = PurePosixPath(member.filename)
+    folders = (PurePosixPath(each.filename).parent for each in exports)
+    return any(each in path.parents and test(path.relative_to(each)) for each in folders)
+
+
+def _zip_members(unpacker: Unpacker, body: Body, context: Context, level: int) -> Iterator[Member]:
+    """Apple's exports come first, since reading one shows which other files are its routes."""
+    archive = unpacker.open_zip(body)
+    inside = unpacker.members(archive)
+    # The export's name is translated, so it is found by its root.
+    exports, used = [], set[ZipInfo]()
+    for each in (each for each in inside if each.filename.lower().endswith(".xml")):
+        head = unpacker.head(archive, each, _HEAD_BYTES)
+        if (root_of(head) or [""])[0] == "HealthData" and not context.hints.get("mapping"):
+            exports.append(each)
+            used.add(each)
+            records = partial(_apple_zip, unpacker, archive, each, inside, used)
+            yield "apple-health", head, _of(records)
+    for each in inside:
+        if each in used or _is_beside(exports, each, apple_health.is_left_out):
+            continue
+        if _is_beside(exports, each, apple_health.is_route):
+            yield "", b"", Invalid("unknown_format", None, "is the route of no workout")
         else:
-            yield kind, plain, parser
+            yield from _members(unpacker, unpacker.extract(archive, each), context, level + 1)
+
+
+def _members(unpacker: Unpacker, body: Body, context: Context, level: int) -> Iterator[Member]:
+    if is_packed(body):
+        check_depth(level)
+        if body[:2] == GZIP:
+            yield from _members(unpacker, unpacker.gunzip(body), context, level + 1)
+        else:
+            yield from _zip_members(unpacker, body, context, level)
+        return
+    plain = in_utf8(body)
+    try:
+        kind, parser = recognise(plain, context)
+    except Invalid as error:
+        yield "", plain, error
+    else:
+        yield kind, plain, parser
+
+
+def members(body: Body, context: Context) -> Iterator[Member]:
+    """Each file inside, with its kind and parser, or the reason that it has none."""
+    return _members(Unpacker(), body, context, 0)
 
 
 def parse(body: Body, context: Context) -> Iterator[Item]:
