@@ -8,10 +8,10 @@ from typing import Any
 from arrivals.schemas.work import Observation
 from arrivals.shared.errors import Invalid
 from arrivals.shared.formats import fields, json_records, vendors
-from arrivals.shared.formats.context import Context
+from arrivals.shared.formats.context import Context, set_apart
 from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Record, of_records
 from arrivals.shared.formats.vendors import known, present
-from arrivals.shared.timestamps import HOUR, SECOND, instant, rfc3339
+from arrivals.shared.timestamps import HOUR, MINUTE, SECOND, instant, rfc3339, zone_or_utc
 
 # For each array: our metric, the unit sent, and the keys that may hold the value.
 _TYPES = {
@@ -41,6 +41,8 @@ _SPORTS = {
 _TOTALS = ("steps", "distance", "active_calories", "total_calories")
 _LOOK_BACK = 48 * HOUR
 _TIMES = ("time", "start_time", "end_time", "date", "metadata")
+# The different values that one array has for an origin, a start and a length.
+_Counts = dict[tuple[str | None, int, int], list[float | None]]
 
 
 def _records(body: Body, context: Context) -> Iterator[Record]:
@@ -53,10 +55,13 @@ def _records(body: Body, context: Context) -> Iterator[Record]:
     is_test = json_records.value_at(body, places.get("test")) is True
     for name, at in places.items():
         texts = json_records.elements(body, at) if body[at : at + 1] == b"[" else ()
+        counts: _Counts = {}
         for index, text in enumerate(texts):
             may_be_cut = index == 0 and name in _TOTALS and "source" not in places
-            convert = _oldest_total if may_be_cut else _entry
-            yield text, _test if is_test else partial(convert, name, made)
+            convert = partial(_oldest_total if may_be_cut else _entry, name, made)
+            if ("source" in places or b'"metadata"' in text) and b'"end_time"' in text:
+                convert = partial(_raw_interval, convert, counts)
+            yield text, _test if is_test else convert
             stages = (
                 json_records.find(text, 0, "stages") if name == "sleep" and not is_test else None
             )
@@ -130,6 +135,34 @@ def _oldest_total(
             if end and total.time < window < end:
                 total.updated_at = total.time + end - window
         yield total
+
+
+def _raw_interval(
+    convert: Callable[..., Iterator[Item]],
+    counts: _Counts,
+    context: Context,
+    number: int,
+    text: bytes,
+) -> Iterator[Item]:
+    """Several writers' intervals can share a start, so their length is part of the identity."""
+    for item in convert(context, number, text):
+        if isinstance(item, Observation) and item.metric != "workout":
+            detail = item.detail
+            if detail and detail.end and not _is_running_total(item.time, detail.end, context):
+                length = detail.end - item.time
+                alike = counts.setdefault((detail.origin, item.time, length), [])
+                if item.value not in alike:
+                    alike.append(item.value)
+                set_apart(item, vendors.fingerprint(length, alike.index(item.value)))
+        yield item
+
+
+def _is_running_total(start: int, end: int, context: Context) -> bool:
+    """A day's total keeps its start as its end grows. Any quarter hour is midnight somewhere."""
+    if end - start <= HOUR or start % (15 * MINUTE):
+        return False
+    zone = context.clock.zone
+    return zone is None or f"{instant(start).astimezone(zone_or_utc(zone)):%H%M}" == "0000"
 
 
 def _label(stage: Any) -> str:
