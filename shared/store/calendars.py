@@ -15,6 +15,13 @@ WHERE series_id = (SELECT id FROM series WHERE feed_id = $1 AND metric = $2)
 """
 
 
+def _speaks_for_series(each: Observation) -> bool:
+    """An override that came alone does not, and a cancelled occurrence may be one."""
+    if not each.raw:
+        return SEPARATOR not in (each.source_id or "")
+    return f'"{LONE}":true' not in ((each.detail and each.detail.attributes) or "")
+
+
 async def withdrawals(
     connection: Connection, feed_id: int, present: list[Observation], *, complete: bool
 ) -> bytes | None:
@@ -27,7 +34,7 @@ async def withdrawals(
     by_series = {
         (each.source_id or "").partition(SEPARATOR)[0]: each.updated_at or 0
         for each in present
-        if each.raw and f'"{LONE}":true' not in ((each.detail and each.detail.attributes) or "")
+        if _speaks_for_series(each)
     }
     gone = []
     for name, stored in await connection.fetch(_STORED, feed_id, CALENDAR):

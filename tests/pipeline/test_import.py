@@ -60,6 +60,8 @@ def test_a_newer_calendar_withdraws_what_its_series_lost_and_an_older_one_nothin
     assert len(load(event("a", "20250601T130000Z", "RECURRENCE-ID:20250601T120000Z"))) == 5
     assert load(newer) == ["01", "03", "09"]
     assert load(older) == ["01", "03", "09"]
+    emptied = ("RRULE:FREQ=DAILY;COUNT=1", "EXDATE:20250601T120000Z", "SEQUENCE:2")
+    assert load(event("a", "20250601T120000Z", *emptied)) == ["09"]
 
 
 def test_an_interrupted_import_is_finished_and_not_doubled(parts, tmp_path):

@@ -22,6 +22,7 @@ MOST_OCCURRENCES = 20_000
 SEPARATOR = "#"
 # Marks an override that came without its series, and so says nothing about the rest.
 LONE = "without_series"
+_OF_A_SERIES = ("RRULE", "RDATE", "RECURRENCE-ID")
 _BEGINS = re.compile(rb"(?:\xef\xbb\xbf)?\s*BEGIN:VCALENDAR", re.I)
 _FOLD = re.compile(rb"\r?\n[ \t]")
 _COMPONENT = re.compile(r"^BEGIN:(VEVENT|VTIMEZONE)\s*$.*?^END:\1", re.M | re.S | re.I)
@@ -82,7 +83,6 @@ def _broken(error: Exception, context: Context, number: int, _: bytes) -> Iterat
 
 def _series(uid: str, texts: list[str], context: Context) -> list[Any]:
     import icalendar
-    import recurring_ical_events
 
     calendar = icalendar.Calendar.from_ical("\n".join(("BEGIN:VCALENDAR", *texts, "END:VCALENDAR")))
     events: list[Any] = calendar.walk("VEVENT")
@@ -93,24 +93,47 @@ def _series(uid: str, texts: list[str], context: Context) -> list[Any]:
             raise Invalid("missing_field", "DTSTART", "is missing")
         if "TZID" in start.params and isinstance(start.dt, datetime) and start.dt.tzinfo is None:
             raise Invalid("unknown_zone", "TZID", f"{quoted(start.params['TZID'])} is not defined")
-    repeats = any(key in event for event in events for key in ("RRULE", "RDATE", "RECURRENCE-ID"))
-    version = max(map(_version, events))
+    overrides = [event for event in events if "RECURRENCE-ID" in event]
+    mains = [event for event in events if "RECURRENCE-ID" not in event]
+    # A lower SEQUENCE is an earlier revision. With the same one, another start is another event.
+    sequence = max(map(_sequence, mains or overrides))
+    current = {
+        _utc(event["DTSTART"].dt): event
+        for event in sorted(mains, key=_changed)
+        if _sequence(event) == sequence
+    }.values()
+    version = _version(sequence, [*current, *overrides])
+    repeats = len(current) > 1 or any(
+        key in event for event in (*current, *overrides) for key in _OF_A_SERIES
+    )
     horizon = timestamps.instant(context.clock.received) + HORIZON
+    named = {
+        _name(uid, event.get("RECURRENCE-ID", event["DTSTART"]).dt) if repeats else uid: event
+        for group in [[main, *overrides] for main in current] or [overrides]
+        for event in _expanded(group, horizon)
+    }
+    found: list[Any] = [
+        partial(_occurrence, event, name, version, bool(mains))
+        for name, event in sorted(named.items(), key=lambda each: _utc(each[1]["DTSTART"].dt))
+    ]
+    if not found:
+        emptied = any(key in event for event in current for key in ("RRULE", "EXDATE"))
+        found = [partial(_emptied, uid, version) if emptied else partial(_ignored, "no_occurrence")]
+    return found + [partial(_ignored, "superseded")] * (len(mains) - len(current))
+
+
+def _expanded(events: list[Any], horizon: datetime) -> list[Any]:
+    import icalendar
+    import recurring_ical_events
+
     rules = [event for event in events if "RRULE" in event]
     for event in rules:
         _check_size(event, horizon)
+    calendar = icalendar.Calendar()
+    calendar.subcomponents += events
     # A birthday with no year begins in 1604.
     first = max(min(_utc(event["DTSTART"].dt) for event in events), _EPOCH) - timedelta(days=2)
-    whole = any("RECURRENCE-ID" not in event for event in events)
-    found = []
-    occurrences: list[Any] = recurring_ical_events.of(calendar).between(
-        first, horizon if rules else _END
-    )
-    for event in sorted(occurrences, key=lambda each: _utc(each["DTSTART"].dt)):
-        original = event.get("RECURRENCE-ID", event["DTSTART"]).dt
-        name = _name(uid, original) if repeats else uid
-        found.append(partial(_occurrence, event, name, version, whole))
-    return found or [_nothing]
+    return list(recurring_ical_events.of(calendar).between(first, horizon if rules else _END))
 
 
 def _check_size(event: Any, horizon: datetime) -> None:
@@ -126,18 +149,29 @@ def _check_size(event: Any, horizon: datetime) -> None:
             raise Invalid("too_large", "RRULE", f"gives more than {MOST_OCCURRENCES:,} occurrences")
 
 
-def _version(event: Any) -> datetime:
-    """A rank in the form of a time: SEQUENCE first, then the last change, or else the stamp."""
+def _sequence(event: Any) -> int:
+    try:
+        return min(max(int(event.get("SEQUENCE", 0)), 0), 1500)
+    except (ValueError, TypeError):
+        return 0
+
+
+def _changed(event: Any) -> datetime:
     changed = event.get("LAST-MODIFIED") or event.get("DTSTAMP")
     try:
-        age = min(max(_utc(changed.dt) if changed else _EPOCH, _EPOCH), _END) - _EPOCH
-        return (
-            _EPOCH
-            + timedelta(days=25) * min(max(int(event.get("SEQUENCE", 0)), 0), 1500)
-            + age / 2000
-        )
+        return min(max(_utc(changed.dt) if changed else _EPOCH, _EPOCH), _END)
     except (ValueError, AttributeError):
         return _EPOCH
+
+
+def _version(sequence: int, events: list[Any]) -> datetime:
+    """A rank in the form of a time: the series' SEQUENCE, then the last change to any part of it.
+
+    Overrides count on their own and can be removed, so their SEQUENCE only breaks a tie.
+    """
+    age = max(map(_changed, events)) - _EPOCH
+    tie = min(sum(_sequence(event) for event in events if "RECURRENCE-ID" in event), 499)
+    return _EPOCH + timedelta(days=25 * sequence, microseconds=tie) + age / 2000
 
 
 def _utc(moment: date) -> datetime:
@@ -150,8 +184,17 @@ def _name(uid: str, original: date) -> str:
     return f"{uid}{SEPARATOR}{_utc(original):%Y%m%dT%H%M%S}"
 
 
-def _nothing(context: Context, number: int, _: bytes) -> Iterator[Item]:
-    yield Ignored(number, "no_occurrence")
+def _ignored(note: str, context: Context, number: int, _: bytes) -> Iterator[Item]:
+    yield Ignored(number, note)
+
+
+def _emptied(
+    uid: str, version: datetime, context: Context, number: int, _: bytes
+) -> Iterator[Item]:
+    """Deleting the bare UID says that this version of the series has no occurrence."""
+    yield context.observation(
+        number, deleted=True, source_record_id=uid, updated_at=version.isoformat()
+    )
 
 
 def _occurrence(
