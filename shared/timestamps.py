@@ -2,6 +2,7 @@
 
 import re
 import zoneinfo
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
 
@@ -48,6 +49,9 @@ _UNIX = re.compile(r"-?\d{9,19}(\.\d+)?", re.ASCII)
 _COMPACT = re.compile(r"\d{4}(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])(?:[01]\d|2[0-3])[0-5]\d")
 _SERIAL = re.compile(r"[3-5]\d{4}(?:[.,]\d+)?")
 _FRACTION = re.compile(r"\.(\d{1,6})\d*", re.ASCII)
+_TO_THE_HOUR = re.compile(r"\d{4}-\d\d-\d\d[Tt ](?:[01]\d|2[0-3])", re.ASCII)
+_DIRECTIVE = re.compile(r"%.")
+_SAYS_UTC = re.compile(r"UTC|GMT|(?<![A-Za-z])Z$")
 _WITHIN_HOUR = {f":{n // 60:02}:{n % 60:02}": n * SECOND for n in range(3600)}
 _WRITTEN = re.compile(
     rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
@@ -81,7 +85,7 @@ def common(raw: str, zone: str | None) -> tuple[int, int | None, str | None] | N
 @lru_cache(maxsize=16384)
 def _hour(start: str, ending: str, zone: str | None) -> tuple[int, int | None, str | None] | None:
     """Like `common`, for the beginning of an hour. Its records mostly come together."""
-    if start.endswith("24") or ending[:1] in (".", ",") or ending[:1].isdigit():
+    if not _TO_THE_HOUR.fullmatch(start) or ending[:1] in (".", ",") or ending[:1].isdigit():
         return None
     try:
         # Apple puts a space before the offset.
@@ -130,12 +134,48 @@ def parse(
         if len(text) > _LONGEST:
             raise ValueError
         if pattern is not None:
-            return datetime.strptime(" ".join(text.split()), pattern)  # noqa: DTZ007
+            return _by_pattern(" ".join(text.split()), pattern)
         return _written(" ".join(text.lower().split()), field, day_first)
     except (ValueError, OverflowError):
         example = f"the pattern {pattern!r}" if pattern else "2026-04-12T07:30:00+09:00"
         message = f"{quoted(raw)} is not a time like {example}{_hint(text)}"
         raise Invalid("invalid_timestamp", field, message) from None
+
+
+@lru_cache(maxsize=256)
+def _spellings(pattern: str) -> tuple[tuple[str, ...], bool]:
+    """What to give strptime, and whether it means UTC.
+
+    For %Z, strptime takes the names of the machine's own zone too, and then drops what it read.
+    """
+    if "%Z" in _DIRECTIVE.findall(pattern):
+        return tuple(pattern.replace("%Z", name) for name in ("UTC", "GMT", "Z")), True
+    return (pattern,), _SAYS_UTC.search(_DIRECTIVE.sub("%", pattern)) is not None
+
+
+def _by_pattern(text: str, pattern: str) -> datetime:
+    spellings, in_utc = _spellings(pattern)
+    for spelling in spellings:
+        with suppress(ValueError, re.error):
+            moment = datetime.strptime(text, spelling)  # noqa: DTZ007
+            return moment.replace(tzinfo=UTC) if in_utc and moment.tzinfo is None else moment
+    raise ValueError
+
+
+def pattern_fault(pattern: str) -> str | None:
+    """Why a strptime pattern cannot give a right time, if so. It may stop short, as at the day."""
+    used = set(_DIRECTIVE.findall(pattern))
+    if ("%I" in used) != ("%p" in used):
+        return "needs %I and %p together for a 12-hour clock, or %H alone"
+    probe = datetime(2026, 11, 23, 19, 37, 41, tzinfo=UTC)
+    try:
+        found = _by_pattern(probe.strftime(pattern), pattern).timetuple()[:6]
+    except ValueError:
+        return "has a directive that strptime lacks, or has one twice"
+    whole, unset = probe.timetuple()[:6], (1900, 1, 1, 0, 0, 0)
+    if not any(found == whole[:length] + unset[length:] for length in range(2, 7)):
+        return "must give the year and month, and skip nothing from there to its smallest part"
+    return None
 
 
 def _hint(text: str) -> str:

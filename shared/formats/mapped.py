@@ -18,6 +18,7 @@ from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Rejec
 from arrivals.shared.formats.mapping import (
     ABSENT,
     DOTTED,
+    NEEDS_UNIT,
     ROOT,
     UNKNOWN_UNIT,
     Mapping,
@@ -89,11 +90,14 @@ def _json_records(body: Body, mapping: Mapping) -> Iterator[tuple[bytes, Record]
             for path in outer
             if (at := json_records.find(body, start, *path.split(".")[1:])) is not None
         }
+        searched = [p for p in outer if p not in around and not DOTTED.fullmatch(p[len(ROOT) :])]
+        if searched or not DOTTED.fullmatch(mapping.records):
+            envelope = json_records.load(json_records.text_at(body, start, end))
+            around |= {path: getter(path.removeprefix(ROOT))(envelope) for path in searched}
         if DOTTED.fullmatch(mapping.records):
             at = json_records.find(body, start, *mapping.records.split("."))
             texts = None if at is None else json_records.elements(body, at)
         else:
-            envelope = json_records.load(json_records.text_at(body, start, end))
             found = getter(mapping.records)(envelope)
             texts = map(msgspec.json.encode, found) if isinstance(found, list) else None
         if texts is None and not mapping.records_optional:
@@ -200,6 +204,11 @@ class _Reader:
     def _observation(self, number: int, values: Record) -> Item:
         if self._cells and (found := _WITH_UNIT.fullmatch(str(values.get("value")))):
             values["value"], values["unit"] = found.groups()
+        if values.get("unit") == UNKNOWN_UNIT and self._fixed.get("unit") == UNKNOWN_UNIT:
+            if folded(str(values.get("metric"))) in NEEDS_UNIT and not values.get("deleted"):
+                message = "has no unit; give it in a column headed unit, or use a mapping"
+                raise Invalid("unknown_unit", "value", message)
+            del values["unit"]
         # A count has no thousandths, so 10,234 steps is not in doubt.
         decimal = self._decimal or ("." if values.get("metric") == "steps" else None)
         for name in _NUMBERS:

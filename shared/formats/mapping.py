@@ -11,13 +11,18 @@ from msgspec import Struct
 
 from arrivals.shared.errors import Invalid, WrongUse
 from arrivals.shared.formats.context import folded
-from arrivals.shared.timestamps import find_zone
+from arrivals.shared.timestamps import find_zone, pattern_fault
 
 Path = str | list[str]
 Getter = Callable[[dict[str, Any]], Any]
 ABSENT: Any = object()
 ROOT = "$."
 UNKNOWN_UNIT = "?"
+# People differ on the unit of these, so a table has to name it.
+NEEDS_UNIT = {
+    "weight", "height", "distance", "body_temperature", "blood_glucose", "sleep", "hydration",
+    "speed",
+}  # fmt: skip
 _LARGEST = 64 * 1024
 DOTTED = re.compile(r"[\w -]+(\.[\w -]+)*")
 
@@ -88,6 +93,7 @@ class Mapping(Struct, forbid_unknown_fields=True):
                 each.value,
                 each.lat,
                 each.lon,
+                each.exponent,
                 each.timestamp,
                 each.end,
                 *each.attributes.values(),
@@ -118,6 +124,8 @@ def parse_mapping(text: str) -> Mapping:
         mapping.time.zone = zone[0]
     if mapping.time.format and "%" not in mapping.time.format:
         raise WrongUse("time.format is a strptime pattern; leave it out for ISO and Unix times")
+    if mapping.time.format and (fault := pattern_fault(mapping.time.format)):
+        raise WrongUse(f"time.format {mapping.time.format!r} {fault}")
     if mapping.records and not DOTTED.fullmatch(mapping.records) and not _jmespath(mapping.records):
         raise WrongUse(f"records = {mapping.records!r} is neither dotted keys nor JMESPath")
     return mapping

@@ -7,11 +7,20 @@ from collections.abc import Mapping as Catalogue
 from functools import partial
 
 from arrivals.schemas.log import Metric
-from arrivals.shared.errors import Invalid
+from arrivals.shared import timestamps
+from arrivals.shared.errors import Invalid, quoted
 from arrivals.shared.formats import fields, tables, vendors
 from arrivals.shared.formats.context import Context, folded
 from arrivals.shared.formats.interface import Body, Item, Record
-from arrivals.shared.formats.mapping import UNKNOWN_UNIT, Fixed, Mapping, OneMetric, Paths, Time
+from arrivals.shared.formats.mapping import (
+    NEEDS_UNIT,
+    UNKNOWN_UNIT,
+    Fixed,
+    Mapping,
+    OneMetric,
+    Paths,
+    Time,
+)
 from arrivals.shared.formats.tables import Table
 from arrivals.shared.metrics import converter
 
@@ -35,6 +44,7 @@ _PATHS = {
 _ALIASES = {
     **dict.fromkeys(("hr", "bpm", "pulse", "heartrate", "beats_per_minute"), ("heart_rate", None)),
     **dict.fromkeys(("spo2", "blood_oxygen"), ("oxygen_saturation", None)),
+    "heart_rate_[avg]": ("heart_rate", None),
     "body_weight": ("weight", None),
     "step_count": ("steps", None),
     "systolic": ("blood_pressure_systolic", None),
@@ -44,17 +54,10 @@ _ALIASES = {
     "minutes_asleep": ("sleep", "min"),
     "glucose": ("blood_glucose", None),
 }
-# People differ on the unit of these, so a heading has to name it.
-_NEEDS_UNIT = {
-    "weight",
-    "height",
-    "distance",
-    "body_temperature",
-    "blood_glucose",
-    "sleep",
-    "hydration",
-    "speed",
-}
+_OFFSETS = ("utc_offset", "timezone_offset", "time_zone_offset", "tz_offset", "gmt_offset",
+            "zone_offset", "start_utc_offset")  # fmt: skip
+_PERHAPS_ZONES = ("tz", "zone", "offset")
+_STATISTICS = ("min", "max", "avg", "minimum", "maximum", "average", "mean")
 _OF_A_FIX = {
     "altitude": ("elevation", "altitude", "alt", "ele"),
     "accuracy": ("accuracy",),
@@ -67,7 +70,8 @@ _IN_UTC = re.compile(r"_*[(\[]utc[)\]]$|(?<!event_time)(?<!end_time)_utc$")
 _WITHINGS_STAGES = ("light", "deep", "rem")
 _DAY = re.compile(r"(?!\s*\d{9})[^:]+")  # neither a time of day nor a Unix time
 _CLOCK = re.compile(r"\s*\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?\s*", re.I)
-_WITH_UNIT = re.compile(r"(.*?)_*[(\[](.+)[)\]]|(.+)_([^_]+)")
+_WITH_UNIT = re.compile(r"(.*?)_*[(\[]((?:[^()\[\]]|\([^()]*\))+)[)\]]|(.+)_([^_]+)")
+_PLACED = re.compile(r"\s*\d{9,}(?:\.\d+)?\s*|.*:\d\d[.\d]*\s?(?:z|utc|gmt|[-+][\d:]+)\s*", re.I)
 
 
 def has_time(names: list[str]) -> bool:
@@ -89,12 +93,26 @@ def _metric(heading: str, below: str | None, catalogue: Catalogue[str, Metric]) 
         own = catalogue.get(metric)
         if own is None or own.kind != "measurement":
             continue
-        if written and not parts[2] and not converter(metric, written, own.unit or ""):  # type: ignore[index]
+        doubtful = parts and (not parts[2] or written in _STATISTICS)
+        if written and doubtful and not converter(metric, written, own.unit or ""):
             continue  # as in heart_rate_max, which is something else
         if metric == "hydration" and converter(metric, written or below or "", "kg"):
             continue  # a scale's body water, not a drink
-        unit = written or below or implied or (UNKNOWN_UNIT if metric in _NEEDS_UNIT else None)
+        unit = written or below or implied or (UNKNOWN_UNIT if metric in NEEDS_UNIT else None)
         return OneMetric(metric, heading, unit, optional=True)
+    return None
+
+
+def _offset_column(names: dict[str, str], cells: dict[str, str], *, needed: bool) -> str | None:
+    """A number such as -300 could be minutes or hours and minutes, so it is not taken."""
+    for name in (name for name in (*_OFFSETS, *_PERHAPS_ZONES) if name in names):
+        cell = cells.get(names[name], "").strip()
+        doubtful = r"[-+]\d{3}" if name in _OFFSETS else r"[-+]\d{1,3}"
+        if timestamps.find_zone(cell[:64]) and not re.fullmatch(doubtful, cell):
+            return names[name]
+        if cell and needed and name in _OFFSETS:
+            message = f"has the offset {quoted(cell)}; write it like +09:00, or pass --mapping"
+            raise Invalid("unknown_format", None, message)
     return None
 
 
@@ -127,8 +145,13 @@ def infer(
         for heading in (found["timestamp"], found.get("time_of_day", ""))
     )
     time = Time(zone="UTC" if in_utc else None)
+    placed = _PLACED.fullmatch(cells.get(found.get("time_of_day", found["timestamp"]), ""))
+    if in_utc and not placed:
+        found.pop("timezone", None)  # it would take the place of UTC
+    elif "timezone" not in found and (column := _offset_column(names, cells, needed=not placed)):
+        found["timezone"] = column
     if "metric" in found and ("value" in found or "lat" in found):
-        fixed = Fixed(unit=units.get(found.get("value", "")))
+        fixed = Fixed(unit=units.get(found.get("value", ""), UNKNOWN_UNIT))
         return Mapping(Paths(**found), fixed=fixed, time=time)
     lat, lon = found.pop("lat", None), found.pop("lon", None)
     paths = Paths(**{k: v for k, v in found.items() if k not in ("metric", "value", "unit")})
