@@ -48,6 +48,8 @@ def _feature(context: Context, number: int, text: bytes) -> Iterator[Item]:
         )  # fmt: skip
     elif "action" in about:
         yield Ignored(number, "app_event")
+    elif lat == 0 and lon == 0:
+        yield Ignored(number, "no_fix")
     else:
         motion = about.get("motion")
         attributes = present(

@@ -1,14 +1,19 @@
 """GPX and TCX. Waypoints, routes and courses are plans, and give no observation."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import date, timedelta
 from functools import partial
 from typing import Any
 
+from arrivals.shared import limits
+from arrivals.shared.errors import Invalid
 from arrivals.shared.formats import vendors
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.files.xml_elements import Element, elements, leaves, local_name
-from arrivals.shared.formats.interface import Body, Ignored, Item, Record
+from arrivals.shared.formats.interface import Body, Ignored, Item, Record, Stream
 from arrivals.shared.formats.vendors import amount, known, present
 
 _READINGS = {
@@ -19,6 +24,7 @@ _READINGS = {
     "speed": ("speed",),
     "workout_distance": ("distancemeters",),
 }
+_DAY = re.compile(rb"ime>\s*(\d{4}-\d\d-\d\d)")
 
 
 @dataclass(slots=True)
@@ -35,14 +41,31 @@ def _ancestor(element: Element, name: str) -> Element:
     return next(element.iterancestors(f"{{*}}{name}"), None)
 
 
+def _rolled_over(body: Body) -> set[str]:
+    """The days 1024 weeks before those in the file, where a receiver's week counter wraps to.
+
+    The wrong points may come first, and would then name the workout, so this looks ahead.
+    """
+    days, early = set(), set()
+    for block in iter(partial(Stream(body).read, 64 * limits.KB), b""):
+        days.update(_DAY.findall(block))
+    for day in days:
+        with suppress(ValueError, OverflowError):
+            wrapped = date.fromisoformat(day.decode()) - timedelta(weeks=1024)
+            early |= {str(wrapped + timedelta(days=shift)) for shift in (-1, 0, 1)}
+    return early
+
+
 def _point(
-    track: Track, sport: str | None, context: Context, number: int, point: Element
+    track: Track, sport: str | None, early: set[str], context: Context, number: int, point: Element
 ) -> Iterator[Item]:
     values = leaves(point)
     time = values.get("time")
     if time is None:
         yield Ignored(number, "undated")
         return
+    if time[:10] in early:
+        raise Invalid("implausible_time", "time", "is 1024 weeks behind other times in the file")
     readings: dict[str, Any] = {
         metric: next((values[name] for name in names if name in values), None)
         for metric, names in _READINGS.items()
@@ -84,13 +107,13 @@ def _plan(context: Context, number: int, _: Element) -> Iterator[Item]:
 def gpx(body: Body, context: Context, workout: str | None = None) -> Iterator[Record]:
     """With `workout`, the file is that workout's route and gives no workout of its own."""
     context.clock.zone = "UTC"  # as the standard says of a time with no offset
-    track = Track(workout)
+    track, early = Track(workout), _rolled_over(body)
     for element in elements(body, ("trkpt", "trk", "wpt", "rtept")):
         name = local_name(element)
         if name == "trkpt":
             owner = _ancestor(element, "trk")
             sport = vendors.sport(owner.findtext("{*}type")) if owner is not None else None
-            yield element, partial(_point, track, sport)
+            yield element, partial(_point, track, sport, early)
         elif name != "trk":
             yield element, _plan
         elif workout is None and track.start:
@@ -103,7 +126,7 @@ def gpx(body: Body, context: Context, workout: str | None = None) -> Iterator[Re
 
 
 def tcx(body: Body, context: Context) -> Iterator[Record]:
-    track = Track()
+    track, early = Track(), _rolled_over(body)
     for element in elements(body, ("Trackpoint", "Lap", "Activity")):
         name = local_name(element)
         activity = element if name == "Activity" else _ancestor(element, "Activity")
@@ -112,9 +135,10 @@ def tcx(body: Body, context: Context) -> Iterator[Record]:
             continue
         sport = vendors.sport(activity.get("Sport"))
         named = (activity.findtext("{*}Id") or "").strip()
-        track.start = track.start or (named if named[:4].isdigit() and ":" in named else None)
+        if named[:4].isdigit() and ":" in named and named[:10] not in early:
+            track.start = track.start or named
         if name == "Trackpoint":
-            yield element, partial(_point, track, sport)
+            yield element, partial(_point, track, sport, early)
         elif name == "Lap":
             for total, tag in (
                 ("duration", "TotalTimeSeconds"),
