@@ -1,6 +1,7 @@
 """arrivals import."""
 
 import asyncio
+import secrets
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -128,7 +129,7 @@ class _Import:
     required=True,
     type=click.Path(exists=True, path_type=Path),
 )
-@click.option("--batch", help="A label for replay and undo.  [default: import- and the time]")
+@click.option("--batch", help="A label for replay and undo.  [default: import-TIME-RANDOM]")
 @click.option("--zone", type=ZONE, help="For times without an offset.  [default: the feed's]")
 @click.option("--mapping", type=MAPPING, help="Read CSV or JSON through this TOML file.")
 @click.option("--dry-run", is_flag=True, help="Count, and store nothing.")
@@ -151,7 +152,7 @@ async def import_(
         invocation,
         feed,
         layer,
-        batch or f"import-{utc_now():%Y%m%dT%H%M%S}",
+        batch or f"import-{utc_now():%Y%m%dT%H%M%S}-{secrets.token_hex(3)}",
         given | {"format": "import"},
     )
     files = [_File(each) for path in paths for each in importing.files_in(path)]
