@@ -19,6 +19,7 @@ import psutil
 from nats.js.errors import NotFoundError
 
 from arrivals.services.cli.local.instance import free_port
+from arrivals.services.edge.buffer import Request
 from arrivals.services.edge.endpoints import Endpoint
 from arrivals.shared.broker import streams
 from tests.faults.proxy import Proxy
@@ -87,7 +88,7 @@ class Storm:
         self.services["edge"] = self._start_edge()
         stack.callback(lambda: stop(self.services["edge"]))
         senders = (Endpoint(urls[0], feeds[0].token), Endpoint(nats_url, None))
-        sends = [*(each.send for each in senders), self._to_edge]
+        sends = [lambda body, to=each: to.send(Request(body)) for each in senders] + [self._to_edge]
         self.producers = [
             Producer(*pair, size, max(0.05, size / 10_000))
             for pair in zip(feeds, sends, strict=True)

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from arrivals.services.cli.local.broker import find_program
 from arrivals.services.cli.local.instance import free_port
+from arrivals.services.edge.buffer import Request
 from arrivals.services.edge.endpoints import Endpoint
 from tests import certificates
 from tests.harness import samples, stop, until
@@ -95,5 +96,7 @@ def test_a_collector_publishes_over_the_brokers_own_tls(parts, monkeypatch):
         stack.callback(stop, parts.start("receipt", "validation", "commit"))
         feed = parts.add_feed()
         assert feed.nats_url.startswith("tls://")
-        Endpoint(feed.nats_url, None).send(b'{"metric":"steps","timestamp":1700000000,"value":5}')
+        Endpoint(feed.nats_url, None).send(
+            Request(b'{"metric":"steps","timestamp":1700000000,"value":5}')
+        )
         assert feed.values() == [5]
