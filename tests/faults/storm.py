@@ -115,10 +115,9 @@ class Storm:
     def kill_commit_at_work(self):
         """A random kill seldom meets the moment between taking a message and committing it."""
         family = _family(psutil.Process(self.parts.postgres.process.pid))
-        self._for_a_while(lambda: [each.suspend() for each in family])
+        self._for_a_while(lambda: _signal(family, signal.SIGSTOP))
         self.services["commit"].kill()
-        for each in family:
-            each.resume()
+        _signal(family, signal.SIGCONT)
         self.services["commit"] = self.parts.start("commit")
 
     def restart(self):
@@ -130,15 +129,12 @@ class Storm:
         pids = [each.pid for each in self.services.values()] + [
             each.process.pid for each in (self.parts.nats, self.parts.postgres)
         ]
-        process = psutil.Process(self.rng.choice(pids))
-        self._for_a_while(lambda: [each.suspend() for each in _family(process)])
-        for each in _family(process):
-            each.resume()
+        family = _family(psutil.Process(self.rng.choice(pids)))
+        self._for_a_while(lambda: _signal(family, signal.SIGSTOP))
+        _signal(family, signal.SIGCONT)
 
     def _crash(self, server):
-        for each in _family(psutil.Process(server.process.pid)):
-            with suppress(psutil.NoSuchProcess):
-                each.send_signal(signal.SIGKILL)
+        _signal(_family(psutil.Process(server.process.pid)), signal.SIGKILL)
         self.parts.stop_server(server)
         self.parts.start_server(server)
 
@@ -254,6 +250,12 @@ class Storm:
 
 def _family(process):
     return [process, *process.children()]
+
+
+def _signal(family, number):
+    for each in family:
+        with suppress(psutil.NoSuchProcess):
+            each.send_signal(number)
 
 
 def main(faults, records, seed=1):
