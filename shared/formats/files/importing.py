@@ -1,32 +1,20 @@
 """The `import` format: unpack a file, and parse each member as its content calls for."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import PurePosixPath
 from zipfile import ZipFile, ZipInfo
 
 from arrivals.shared import limits
 from arrivals.shared.errors import Invalid
-from arrivals.shared.formats import json_records, mapped, owntracks, tables
 from arrivals.shared.formats.containers import GZIP, Unpacker, check_depth, in_utf8, is_packed
-from arrivals.shared.formats.context import Context, folded
+from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.files import (
     apple_health,
-    fit,
-    fitbit,
-    google_timeline,
-    headings,
-    ical,
-    own_export,
-    tracks,
 )
+from arrivals.shared.formats.files.recognising import HEAD_BYTES, Parse, converted, recognise
 from arrivals.shared.formats.files.xml_elements import root_of
-from arrivals.shared.formats.health_auto_export import HEALTH_AUTO_EXPORT
-from arrivals.shared.formats.health_connect import HEALTH_CONNECT
 from arrivals.shared.formats.interface import (
     Body,
     Format,
@@ -34,165 +22,9 @@ from arrivals.shared.formats.interface import (
     Item,
     Record,
     Rejected,
-    converting,
 )
-from arrivals.shared.formats.mapping import Mapping, parse_mapping
-from arrivals.shared.formats.native import NATIVE
-from arrivals.shared.formats.osmand import OSMAND
-from arrivals.shared.formats.overland import OVERLAND
 
-Parse = Callable[[Body, Context], Iterable[Item]]
 Member = tuple[str, Body, Parse | Invalid]
-_HEAD_BYTES = 256 * limits.KB
-_SAMPLE_RECORDS = 1000
-_RECORDER_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*\d{4}-\d\d-\d\dT\S+[ \t]+\S+[ \t]+\{")
-_LINE = re.compile(rb"[^\n{]*+(\{[^\n]*+)?\n?")
-_KEY = re.compile(rb'"([^"\\\n]{1,64})"\s*:')
-
-
-def _recorder(body: Body, context: Context) -> Iterator[Item]:
-    texts = (line[1] for line in _LINE.finditer(body) if line[1])
-    return converting(((text, owntracks.convert) for text in texts), context)
-
-
-def _of(records: Callable[[Body, Context], Iterable[Record]]) -> Parse:
-    return lambda body, context: converting(records(body, context), context)
-
-
-def _with_texts(parser: Format) -> Parse:
-    def parse(body: Body, context: Context) -> Iterator[Item]:
-        return _quoting(parser.parse(body, context), parser.texts(body, replace(context)))
-
-    return parse
-
-
-def _by_mapping(mapping: Mapping) -> Parse:
-    return _with_texts(
-        Format("", 0, partial(mapped.parse_with, mapping), partial(mapped.texts_with, mapping))
-    )
-
-
-def _quoting(items: Iterable[Item], texts: Iterator[bytes]) -> Iterator[Item]:
-    """A dead letter should quote its record, not the start of the zip around it."""
-    numbered, at, text = enumerate(texts), -1, None
-    for item in items:
-        if type(item) is Rejected and not item.text:
-            with suppress(Invalid):
-                while at < item.record:
-                    at, text = next(numbered, (item.record, None))
-            item.text = text and text[: limits.ATTRIBUTES_BYTES]
-        yield item
-
-
-def _json_kind(keys: set[str]) -> tuple[str, Parse] | None:
-    if "_type" in keys:
-        return "owntracks", owntracks.OWNTRACKS.parse
-    if {"locations", "geometry"} <= keys or {"locations", "properties"} <= keys:
-        return "overland", OVERLAND.parse
-    if keys & set(google_timeline.LISTS) or (
-        "startTime" in keys and keys & {"visit", "activity", "timelinePath"}
-    ):
-        return "google-timeline", _of(google_timeline.records)
-    if "data" in keys and keys & {"metrics", "workouts"}:
-        return "health-auto-export", HEALTH_AUTO_EXPORT.parse
-    if {"timestamp", "app_version"} <= keys:
-        return "health-connect", HEALTH_CONNECT.parse
-    if {"location", "coords"} <= keys:
-        return "osmand", OSMAND.parse
-    return None
-
-
-def _inferred(
-    columns: list[str], sample: dict[str, str], units: dict[str, str], context: Context
-) -> Mapping:
-    mapping = headings.infer(columns, sample, units, context.metrics)
-    context.unread += [each for each in columns if each and each not in mapping.all_paths()]
-    return mapping
-
-
-def _first_values(texts: Iterator[bytes]) -> dict[str, str]:
-    """Records leave out the keys that they have no value for, so one does not show them all."""
-    found: dict[str, str] = {}
-    with suppress(Invalid):
-        for text in islice(texts, _SAMPLE_RECORDS):
-            with suppress(Invalid):
-                for key, value in json_records.load(text).items():
-                    found[key] = found.get(key) or ("" if value is None else str(value)[:100])
-    return found
-
-
-def _plain_json(body: Body, context: Context) -> tuple[str, Parse]:
-    """Native records, or flat ones that headings explain, perhaps as the one list in an object."""
-    start = (
-        next(json_records.spans(body[:_HEAD_BYTES]), (None,))[0]
-        if b"{" in body[:_HEAD_BYTES]
-        else None
-    )
-    places, inside = dict(json_records.members(body, start)) if start is not None else {}, None
-    lists = [name for name, at in places.items() if body[at : at + 1] == b"["]
-    if len(lists) == 1 and not headings.has_time(list(map(folded, places))):
-        inside, at = lists[0], places[lists[0]]
-        places = dict(json_records.members(next(json_records.elements(body, at), b"")))
-        texts = json_records.elements(body, at)
-    else:
-        texts = json_records.split(body[:_HEAD_BYTES])
-    names = list(map(folded, places))
-    if (
-        inside is None
-        and "event_time_utc" not in names
-        and (not names or {"metric", "deleted"} & set(names))
-    ):
-        return "native", _with_texts(NATIVE)
-    if not headings.has_time(names):
-        raise Invalid(
-            "unknown_format", None, "is JSON with no field that is plainly a time; try --mapping"
-        )
-    sample = dict.fromkeys(places, "") | _first_values(texts)
-    mapping = _inferred(list(sample), sample, {}, context)
-    mapping.records = inside
-    return "json", _by_mapping(mapping)
-
-
-def recognise(body: Body, context: Context) -> tuple[str, Parse]:
-    """The name of a plain file's format, and its parser. Raises `Invalid` if there is none."""
-    if given := context.hints.get("mapping"):
-        return "mapped", _by_mapping(parse_mapping(given))
-    head = body[:_HEAD_BYTES]
-    if root := root_of(head):
-        if root[0] == "HealthData":
-            return "apple-health", _of(partial(apple_health.records, route=lambda _: None))
-        return ("gpx", _of(tracks.gpx)) if root[0] == "gpx" else ("tcx", _of(tracks.tcx))
-    if fit.is_fit(head):
-        return "fit", _of(fit.records)
-    if ical.is_calendar(head):
-        return "icalendar", _of(ical.records)
-    if _RECORDER_LINE.match(head):
-        return "owntracks-recorder", _recorder
-    is_json = json_records.looks_like_json(head)
-    keys = {key.decode(errors="replace") for key in _KEY.findall(head)} if is_json else set()
-    if own_export.is_ours(keys):
-        return "arrivals-export", _of(own_export.from_json)
-    if found := _json_kind(keys):
-        return found
-    if context.parsing.mapping:
-        return "mapped", _by_mapping(parse_mapping(context.parsing.mapping))
-    if is_json:
-        if records := fitbit.records_of(head, keys):
-            return "fitbit", _of(records)
-        return _plain_json(body, context)
-    if table := tables.sniff(head, headings.has_time):
-        if own_export.is_ours(table.names):
-            return "arrivals-export", _of(partial(own_export.from_csv, table))
-        if headings.is_garmin_activities(table):
-            return "garmin-csv", _of(partial(headings.garmin_activities, table))
-        if headings.is_withings_sleep(table):
-            return "withings-csv", _of(partial(headings.withings_sleep, table))
-        mapping = _inferred(table.header, table.sample, table.units or {}, context)
-        return "csv", _by_mapping(mapping)
-    if b'\n{"' in head and b'"metric"' in head:  # JSON Lines under a line of something else
-        return "native", _with_texts(NATIVE)
-    json_records.refuse_wrapped(head)
-    raise Invalid("unknown_format", None, "is in no format that we recognise; try --mapping")
 
 
 def _apple_zip(
@@ -233,12 +65,12 @@ def _zip_members(unpacker: Unpacker, body: Body, context: Context, level: int) -
     # The export's name is translated, so it is found by its root.
     exports, used = [], set[ZipInfo]()
     for each in (each for each in inside if each.filename.lower().endswith(".xml")):
-        head = unpacker.head(archive, each, _HEAD_BYTES)
+        head = unpacker.head(archive, each, HEAD_BYTES)
         if (root_of(head) or [""])[0] == "HealthData" and not context.hints.get("mapping"):
             exports.append(each)
             used.add(each)
             records = partial(_apple_zip, unpacker, archive, each, inside, used)
-            yield "apple-health", head, _of(records)
+            yield "apple-health", head, converted(records)
     for each in inside:
         if each in used or _is_beside(exports, each, apple_health.is_left_out):
             continue
