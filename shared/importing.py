@@ -77,8 +77,8 @@ async def forecast(
     connection: Connection, feed: FeedState, reading: Reading, counts: Counter[str]
 ) -> None:
     """Count what committing one chunk would do, and write nothing."""
-    part = reading.part
-    for metric in {each.metric for each in part.observations} - feed.series.keys():
+    part, extent = reading.part, reading.chunk.extent
+    for metric in (extent.metrics if extent else set()) - feed.series.keys():
         feed.series[metric] = Series(-len(feed.series) - 1, feed.id, metric)
     incoming = rows.Incoming(feed, reading.chunk, -1)
     await rows.plan(connection, [incoming])

@@ -14,6 +14,8 @@ SECOND = 1_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+# A GPS receiver's week counter wraps after this long.
+GPS_ROLLOVER = 1024 * 7 * DAY
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _WALL_EPOCH = EPOCH.replace(tzinfo=None)
 _MICROSECOND = timedelta(microseconds=1)

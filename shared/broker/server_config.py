@@ -27,12 +27,12 @@ system_account: SYS
 accounts {{
   SYS {{
     exports: [
-      {{service: "$SYS.REQ.SERVER.PING.JSZ", response_type: stream, accounts: [ARRIVALS]}}
-      {{service: "$SYS.REQ.SERVER.PING.CONNZ", response_type: stream, accounts: [ARRIVALS]}}
-      {{service: "$SYS.REQ.SERVER.*.KICK", accounts: [ARRIVALS]}}
+      {{service: "$SYS.REQ.SERVER.PING.JSZ", response_type: stream, accounts: [{account}]}}
+      {{service: "$SYS.REQ.SERVER.PING.CONNZ", response_type: stream, accounts: [{account}]}}
+      {{service: "$SYS.REQ.SERVER.*.KICK", accounts: [{account}]}}
     ]
   }}
-  ARRIVALS {{
+  {account} {{
     jetstream: enabled
     users: [{{user: {user}, password: {password}}}]
     exports: [{{service: "{direct}*.*", accounts: [{collectors}]}}]
@@ -43,12 +43,12 @@ accounts {{
     ]
   }}
   {collectors} {{
-    imports: [{{service: {{account: ARRIVALS, subject: "{direct}*.*"}}}}]
+    imports: [{{service: {{account: {account}, subject: "{direct}*.*"}}}}]
   }}
 }}
 authorization {{
   timeout: 5
-  auth_callout {{issuer: {issuer}, account: ARRIVALS, auth_users: [{user}]}}
+  auth_callout {{issuer: {issuer}, account: {account}, auth_users: [{user}]}}
 }}
 """
 
@@ -82,6 +82,7 @@ def render(*, listen: str, store: str, password: str) -> str:
         listen=json.dumps(listen),
         store=json.dumps(store, ensure_ascii=False),
         max_payload=limits.MESSAGE_BYTES,
+        account=subjects.ACCOUNT,
         user=USER,
         password=json.dumps(password, ensure_ascii=False),
         issuer=issuer_key(password).public_key.decode(),

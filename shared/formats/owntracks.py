@@ -11,7 +11,6 @@ from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Record, of_records
 from arrivals.shared.formats.vendors import OLDEST_FIX
 
-_GPS_ROLLOVER = 1024 * 7 * timestamps.DAY
 _KMH_PER_METRE_A_SECOND = 3.6
 # The app sends -1 for unknown, except for altitude.
 _READINGS = {
@@ -54,7 +53,7 @@ def convert(context: Context, number: int, text: bytes) -> Iterator[Item]:
         raise
     created = message.get("created_at")
     age = created * timestamps.SECOND - fix.time if isinstance(created, int) else 0
-    if abs(age - _GPS_ROLLOVER) < 30 * timestamps.DAY:
+    if abs(age - timestamps.GPS_ROLLOVER) < 30 * timestamps.DAY:
         raise Invalid("implausible_time", "tst", "is 1024 weeks behind created_at: a GPS rollover")
     if fix.time < OLDEST_FIX:
         raise Invalid("implausible_time", "tst", "is before 2010; it may count from 2001, not 1970")

@@ -47,12 +47,12 @@ _CROWDED = 1.25
 class Found:
     """`rows` go by feed, and `places` give the series and time of a feed's known source ids.
 
-    `stretches` has, for some series, a range of time and every row in it.
+    `stretches` has, for some series, a range of time that was read whole, and its row count.
     """
 
     rows: dict[int, dict[Identity, Row]] = field(default_factory=lambda: defaultdict(dict))
     places: dict[tuple[int, str], tuple[int, int]] = field(default_factory=dict)
-    stretches: dict[int, tuple[int, int, list[Row]]] = field(default_factory=dict)
+    stretches: dict[int, tuple[int, int, int]] = field(default_factory=dict)
 
 
 def key_arrays(keys: Iterable[tuple[int, int, int]]) -> list[str]:
@@ -85,22 +85,23 @@ async def find(
         return found
     by_id = {one.id: one for feed in feeds.values() for one in feed.series.values()}
 
-    def take(record: Record) -> Row:
+    def take(record: Record) -> None:
         series_id, delivery, first_received, change, *fields, detail = record
         one = by_id[series_id]
         it = Observation(one.metric, *fields, detail and Detail(*detail))  # type: ignore[call-arg]
         row = Row(it, delivery, first_received or received_micros(delivery), change, True)
         found.rows[one.feed_id][it.source_id or (it.metric, it.time, it.variant)] = row
-        return row
 
     wanted = []
     for series_id, its_keys in keys.items():
         ordered = sorted(its_keys)
         records = await _whole_range(connection, series_id, ordered)
-        if records is not None:
-            found.stretches[series_id] = ordered[0][0], ordered[-1][0], list(map(take, records))
+        if records is None:
+            wanted += [(series_id, *key) for key in ordered]
             continue
-        wanted += [(series_id, *key) for key in ordered]
+        found.stretches[series_id] = ordered[0][0], ordered[-1][0], len(records)
+        for record in records:
+            take(record)
     if wanted:
         for record in await connection.fetch(_BY_KEY, *key_arrays(wanted)):
             take(record)

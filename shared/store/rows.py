@@ -113,7 +113,7 @@ async def plan(connection: Connection, incoming: Sequence[Incoming]) -> Plan:
             superseded[feed.series[row.observation.metric].id].append(row)
     for series_id, old_rows in superseded.items():
         stretch = found.stretches.get(series_id)
-        if stretch and len(stretch[2]) == len(old_rows):
+        if stretch and stretch[2] == len(old_rows):
             changes = {row.change for row in old_rows}
             result.remove_stretches.append((series_id, *stretch[:2], changes))
         else:

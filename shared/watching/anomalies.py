@@ -6,13 +6,14 @@ from statistics import median
 
 from arrivals.shared.accounting import Day
 from arrivals.shared.durations import spoken
+from arrivals.shared.timestamps import GPS_ROLLOVER, SECOND
 
 BASELINE_DAYS = 28
 _FEWEST_DAYS = 7
 # One record more or less on a feed that gets a handful a day means nothing.
 _FEWEST_RECORDS = 10
 _KNOWN_ERRORS = {
-    -1024 * 7 * 86400: "a GPS week rollover",
+    -GPS_ROLLOVER // SECOND: "a GPS week rollover",
     -978_307_200: "a clock that counts from 2001",
     978_307_200: "a 2001 epoch that was added twice",
     365 * 86400: "a wrong year",

@@ -38,3 +38,15 @@ def values(part):
 
 def reasons(part):
     return [(each.record, each.reason, each.field) for each in part.rejected]
+
+
+def seen(part, *names):
+    """Each observation's metric and value, and these of its details."""
+    return [
+        (each.metric, each.value, *(getattr(each.detail, name, None) for name in names))
+        for each in part.observations
+    ]
+
+
+def attributes(part, index=0):
+    return json.loads(part.observations[index].detail.attributes)

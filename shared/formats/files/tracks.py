@@ -15,6 +15,7 @@ from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.files.xml_elements import Element, elements, leaves, local_name
 from arrivals.shared.formats.interface import Body, Ignored, Item, Record, Stream
 from arrivals.shared.formats.vendors import amount, known, present
+from arrivals.shared.timestamps import GPS_ROLLOVER
 
 _READINGS = {
     "elevation": ("ele", "altitudemeters"),
@@ -51,7 +52,7 @@ def _rolled_over(body: Body) -> set[str]:
         days.update(_DAY.findall(block))
     for day in days:
         with suppress(ValueError, OverflowError):
-            wrapped = date.fromisoformat(day.decode()) - timedelta(weeks=1024)
+            wrapped = date.fromisoformat(day.decode()) - timedelta(microseconds=GPS_ROLLOVER)
             early |= {str(wrapped + timedelta(days=shift)) for shift in (-1, 0, 1)}
     return early
 
