@@ -37,6 +37,7 @@ class Emergency:
         self._url, self._sealer, self._client = url, sealer, client
         self._name = uuid.uuid4().hex
         self._claim: Claim | None = None
+        self._only_here = False
         self._checked_broker = False
         self.routes: list[Route] = []
 
@@ -72,15 +73,17 @@ class Emergency:
             if client := self._client():
                 await Access(client).update(_KEY, Claim, change)
                 self._claim = await Access(client).read(_KEY, Claim)
+                self._only_here = False
                 return self._claim
-        self._claim = change(self._claim)
+        self._claim, self._only_here = change(self._claim), True
         return self._claim
 
     async def stand_down(self, connection: Connection, *, now: datetime) -> None:
         """Store the outage as an open incident. The next sweep closes it and sends the recovery."""
         if (self._claim or not self._checked_broker) and (client := self._client()):
-            # Another copy may have told more routes since we last looked.
-            self._claim = await Access(client).read(_KEY, Claim) or self._claim
+            # Since we last looked, another copy may have told more routes, or stood down.
+            ours = self._claim if self._only_here else None
+            self._claim = await Access(client).read(_KEY, Claim) or ours
             self._checked_broker = True
         if self._claim:
             async with connection.transaction():

@@ -4,6 +4,11 @@ import signal
 
 import psutil
 
+from arrivals.services.cli.local.instance import free_port
+from arrivals.services.watchdog.emergency import Emergency
+from arrivals.shared.sealing import Sealer
+from arrivals.shared.store import database
+from arrivals.shared.timestamps import utc_now
 from tests.harness import sample, stop, until
 
 
@@ -42,6 +47,8 @@ def test_outages_of_either_server_are_told_once_even_from_a_cold_start(parts, in
         parts.start_server(server)
         expected.append(f"Recovered: {name}")
         until(lambda: len(inbox.alerts) >= len(expected))
+        # One that is stopped between sending and noting it rightly sends again.
+        until(lambda: not parts.sql("SELECT FROM alert"))
         for copy in copies:
             stop(copy)
     assert inbox.titles() == expected
@@ -63,3 +70,18 @@ def test_a_suspended_copy_is_replaced_and_a_crash_loses_no_alert(parts, inbox):
     first.send_signal(signal.SIGCONT)
     assert stop(first) == 0
     assert inbox.titles() == [f"{feed.feed} is stale: nothing is being received"]
+
+
+def test_an_outage_that_one_copy_has_stored_is_not_stored_again_by_another(parts):
+    async def both_stand_down(js):
+        away, now = f"postgresql://nobody@127.0.0.1:{free_port('127.0.0.1')}/none", utc_now()
+        copies = [Emergency(away, Sealer(parts.settings), lambda: js._nc) for _ in range(2)]
+        for copy in copies:
+            await copy.speak_up(now, now=now)
+        async with database.connect(parts.instance.database_url) as connection:
+            for copy in copies:
+                await copy.stand_down(connection, now=now)
+                await connection.execute("UPDATE incident SET closed_at = now()")
+
+    parts.broker(both_stand_down)
+    assert len(parts.sql("SELECT FROM incident")) == 1
