@@ -27,7 +27,7 @@ class World:
     def __init__(self, parts, inbox, runner, client, pool):
         self.parts, self.inbox, self.run = parts, inbox, runner.run
         self.log, self.pool = Log(client), pool
-        self.now = utc_now()
+        self.now, self.flowing = utc_now(), True
         self.lease = Lease("watchdog", 600)
         self.outbox = Outbox(pool, self.lease, Sealer(parts.settings), lambda: self.now)
 
@@ -35,6 +35,7 @@ class World:
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
         delivery = Delivery(delivery_id(micros(self.now)), feed.feed, body, **more)
         self.run(self.log.append_deliveries([delivery]))
+        self.flowing = wait
         if wait:
             self.run(streams.drain(self.log.js))
 
@@ -57,6 +58,8 @@ class World:
     digest = "off"
 
     def after(self, *, with_chores=False, **time):
+        if self.flowing:  # or a change of settings that is still on its way looks like a backlog
+            self.run(streams.drain(self.log.js))
         self.now += timedelta(**time)
         self.run(self._pass(with_chores))
 
