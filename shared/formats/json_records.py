@@ -16,18 +16,20 @@ from arrivals.shared.errors import Invalid, quoted
 from arrivals.shared.formats import fields
 from arrivals.shared.formats.interface import Body, release
 
-_STRING = rb'"[^"\\\n]*+(?:\\[^\n][^"\\\n]*+)*+"'
-_FLAT = rb'\{(?:[^"{}\[\]]++|' + _STRING + rb")*+\}"
+# Before Python 3.11.5, a possessive group loses its place when a round fails (cpython#106052),
+# unless the group is atomic too. An ordinary repeat would need memory for every round.
+_STRING = rb'"[^"\\\n]*+(?>\\[^\n][^"\\\n]*+)*+"'
+_FLAT = rb'\{(?>[^"{}\[\]]++|' + _STRING + rb")*+\}"
 _FLAT_OBJECT = re.compile(_FLAT)
 # Up to the next bracket that changes the depth, in bounded steps. A broken string ends at its line.
-_SKIP = rb'(?:[^"{}\[\]%s]++|' + _STRING + rb'|"[^\n]*+|' + _FLAT + rb"%s){0,4000}+"
+_SKIP = rb'(?>[^"{}\[\]%s]++|' + _STRING + rb'|"[^\n]*+|' + _FLAT + rb"%s){0,4000}+"
 _SKIP_ANY = re.compile(_SKIP % (b"", b""))
 _SKIP_IN_LINE = re.compile(_SKIP % (rb"\n", rb"|\n(?!\{)"))
 _NEXT_OBJECT = re.compile(rb",\s*+\{")
 _KEY = re.compile(rb"(" + _STRING + rb")\s*+:\s*+")
 _SCALAR = re.compile(_STRING + rb"|[^,\]}\n]*+")
 _LINE = re.compile(rb"[^\n]*+")
-_GAP = re.compile(rb"(?:[\s,]++|\xef\xbb\xbf)*+")
+_GAP = re.compile(rb"(?>[\s,]++|\xef\xbb\xbf)*+")
 _JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[^\sa-zA-Z]|null\s*$)")
 _WRAPPED = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:```|//|/\*|#)[^{]{0,2000}\{\s*\"")
 _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])

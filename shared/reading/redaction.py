@@ -18,7 +18,7 @@ _NAMED = re.compile(
     re.I,
 )
 _COLUMN = re.compile(_SECRET, re.I)
-_BARE = re.compile(rb'"(?:[^"\\\n]|\\.)*+"?|[^,}\]\n]*+')
+_BARE = re.compile(rb'"(?>[^"\\\n]|\\.)*+"?|[^,}\]\n]*+')
 _ELSEWHERE = re.compile(
     rb"("
     + _SECRET
