@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from pathlib import Path
 
 import httpx
 import psutil
@@ -20,10 +21,11 @@ from click.testing import CliRunner
 from arrivals.schemas.settings import Settings
 from arrivals.services.cli.local import instance as local
 from arrivals.services.cli.main import main
+from arrivals.shared.base.home import read_instance, write_instance
 from arrivals.shared.broker import connection
-from arrivals.shared.home import read_instance, write_instance
 from arrivals.shared.store import database
 
+ROOT = Path(__file__).resolve().parents[1]
 ARRIVALS = [sys.executable, "-P", "-m", "arrivals.services.cli"]
 
 

@@ -8,9 +8,9 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from arrivals.schemas.log import Watch
-from arrivals.shared.accounting import SLOT_SECONDS
-from arrivals.shared.cadence import Schedule
-from arrivals.shared.watching.learning import LOOK_BACK, learn
+from arrivals.services.watchdog.learning import LOOK_BACK, learn
+from arrivals.shared.model.accounting import SLOT_SECONDS
+from arrivals.shared.model.cadence import Schedule
 
 ZONE = ZoneInfo("Europe/Berlin")
 START = datetime(2026, 9, 7, tzinfo=ZONE)  # clocks go back on day 48

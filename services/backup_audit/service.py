@@ -12,20 +12,20 @@ import uvloop
 
 from arrivals.schemas.archives import ArchiveSettings, Manifest, Verdict
 from arrivals.schemas.settings import Settings
-from arrivals.shared.archives import audit
-from arrivals.shared.archives.audit import Examined
-from arrivals.shared.archives.locating import Location, StillWritten, is_own_backup
-from arrivals.shared.errors import ArrivalsError
-from arrivals.shared.logs import describe, log
-from arrivals.shared.outages import OUTAGES
-from arrivals.shared.runtime import Runtime
-from arrivals.shared.sealing import Sealer
+from arrivals.services.backup_audit import audit
+from arrivals.services.backup_audit.audit import Examined
+from arrivals.services.backup_audit.locating import Location, StillWritten, is_own_backup
+from arrivals.shared.base.errors import ArrivalsError
+from arrivals.shared.base.journal import describe, journal
+from arrivals.shared.base.outages import OUTAGES
+from arrivals.shared.base.sealing import Sealer
+from arrivals.shared.base.timestamps import utc_now
+from arrivals.shared.hosting.pools import hold_lease, open_pool
+from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.store import archives, leases
 from arrivals.shared.store.archives import Archive
 from arrivals.shared.store.database import Pool
 from arrivals.shared.store.leases import Lease
-from arrivals.shared.store.readiness import hold_lease, open_pool
-from arrivals.shared.timestamps import utc_now
 
 _LONGEST_WRITE = timedelta(hours=6)
 _OURS = "arrivals-????-??-??T??????Z"
@@ -95,7 +95,7 @@ async def audit_due(settings: Settings, pool: Pool, lease: Lease, *, now: dateti
         async with pool.acquire() as connection, lease.fenced(connection, fence):
             snapshot = await audit.record(connection, archive.name, examined, now=now)
         audit.write_sidecar(examined, snapshot, settings.home)
-        log.info("archive_audited", archive=archive.name, verdict=snapshot.verdict.value)
+        journal.info("archive_audited", archive=archive.name, verdict=snapshot.verdict.value)
 
 
 async def start(runtime: Runtime) -> None:

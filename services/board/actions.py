@@ -13,16 +13,16 @@ from arrivals.schemas.log import Pause, Replay
 from arrivals.services.board import pages
 from arrivals.services.board.context import Athlete, Board, Database, TheBoard, TheFeed, Who
 from arrivals.services.board.rendering import form_token, page
-from arrivals.shared import cadence
-from arrivals.shared.broker import settings_history
+from arrivals.shared.base.names import FEED
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker.access import Reader, new_token
-from arrivals.shared.history import asking
-from arrivals.shared.history.applying import turn
-from arrivals.shared.history.report import Report
-from arrivals.shared.names import FEED
+from arrivals.shared.corrections import asking
+from arrivals.shared.corrections.applying import turn
+from arrivals.shared.corrections.report import Report
+from arrivals.shared.feeds import settings as feed_settings
+from arrivals.shared.model import cadence
 from arrivals.shared.store import incidents
 from arrivals.shared.store.corrections import Selection
-from arrivals.shared.timestamps import utc_now
 
 router = APIRouter(include_in_schema=False)
 _SESSION = timedelta(days=30)
@@ -103,7 +103,7 @@ async def pause(
     """For no days at all, this resumes."""
     now = utc_now()
     wanted = Pause(now, now + timedelta(days=days)) if days else None
-    await settings_history.change(
+    await feed_settings.change(
         board.log,
         connection,
         feed.name,

@@ -10,8 +10,10 @@ from pydantic import AwareDatetime
 from arrivals.schemas.api import DeliveryReport
 from arrivals.services.board import sse
 from arrivals.services.board.context import Athlete, Database, TheBoard, TheFeed, Who, may_see
-from arrivals.shared.incidents import Incident
-from arrivals.shared.names import DELIVERY_ID
+from arrivals.shared.base.names import DELIVERY_ID
+from arrivals.shared.base.timestamps import EARLIEST, LATEST, instant, utc_now
+from arrivals.shared.feeds.causes import explain
+from arrivals.shared.model.incidents import Incident
 from arrivals.shared.store import (
     changes,
     deliveries,
@@ -25,8 +27,6 @@ from arrivals.shared.store import (
 from arrivals.shared.store.changes import Position
 from arrivals.shared.store.observations import Exported
 from arrivals.shared.store.workouts import Workout
-from arrivals.shared.timestamps import EARLIEST, LATEST, instant, utc_now
-from arrivals.shared.watching.causes import explain
 
 router = APIRouter(prefix="/v1")
 Limit = Annotated[int, Query(ge=1, le=5000)]

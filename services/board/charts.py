@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from arrivals.shared.accounting import Day
+from arrivals.shared.model.accounting import Day
 
 DAYS = 30
 Point = tuple[float, float]

@@ -9,13 +9,13 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from arrivals.schemas.settings import Settings
 from arrivals.services.board.hub import Hub
+from arrivals.shared.base.names import FEED, person_of
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker.access import Access, Reader
 from arrivals.shared.broker.log import Log
-from arrivals.shared.freshness import FeedState
-from arrivals.shared.names import FEED, person_of
+from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.store import feeds
 from arrivals.shared.store.database import Connection, Pool
-from arrivals.shared.timestamps import utc_now
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,12 +15,12 @@ import msgspec
 from nats.aio.msg import Msg
 
 from arrivals.schemas.events import Committed
-from arrivals.shared import telemetry
-from arrivals.shared.names import person_of
+from arrivals.shared.base import telemetry
+from arrivals.shared.base.names import person_of
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.store import changes
 from arrivals.shared.store.changes import Page, Position
 from arrivals.shared.store.database import Pool
-from arrivals.shared.timestamps import utc_now
 
 MOST_WATCHERS = 5000
 # Notices can be lost, so every feed is looked at this often anyway.

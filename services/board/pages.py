@@ -16,14 +16,16 @@ from arrivals.services.board.context import (
     may_see,
 )
 from arrivals.services.board.rendering import page
-from arrivals.shared import app_setup
+from arrivals.shared.base.timestamps import instant, utc_now
 from arrivals.shared.broker import dead
 from arrivals.shared.broker.access import Reader
-from arrivals.shared.cadence import watch_in_words
-from arrivals.shared.freshness import FeedState
-from arrivals.shared.history import drift
-from arrivals.shared.history.report import Report
-from arrivals.shared.incidents import by_scope
+from arrivals.shared.corrections import drift
+from arrivals.shared.corrections.report import Report
+from arrivals.shared.feeds import app_setup
+from arrivals.shared.feeds.causes import explain
+from arrivals.shared.model.cadence import watch_in_words
+from arrivals.shared.model.freshness import FeedState
+from arrivals.shared.model.incidents import by_scope
 from arrivals.shared.store import (
     archives,
     connectors,
@@ -36,8 +38,6 @@ from arrivals.shared.store import (
     workouts,
 )
 from arrivals.shared.store.database import Connection
-from arrivals.shared.timestamps import instant, utc_now
-from arrivals.shared.watching.causes import explain
 
 router = APIRouter(include_in_schema=False)
 _PAGE = 50

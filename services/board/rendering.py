@@ -10,10 +10,10 @@ from urllib.parse import quote
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
+from arrivals.shared.base.durations import ago, spoken
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker.access import Reader
-from arrivals.shared.durations import ago, spoken
-from arrivals.shared.timestamps import utc_now
-from arrivals.shared.watching.causes import in_words
+from arrivals.shared.feeds.causes import in_words
 
 
 def form_token(session: str) -> str:

@@ -14,17 +14,18 @@ from arrivals.services.board.context import Board
 from arrivals.services.board.hub import Hub
 from arrivals.services.board.rendering import page
 from arrivals.services.board.sse import STALLED_SECONDS
-from arrivals.shared import home
-from arrivals.shared.asgi import Receive, Scope, Send, respond_readiness
+from arrivals.shared.base import home
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.journal import describe, journal
+from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.broker import subjects
 from arrivals.shared.broker.access import Access
 from arrivals.shared.broker.log import Log
-from arrivals.shared.errors import WrongUse
-from arrivals.shared.logs import describe, log
-from arrivals.shared.outages import OUTAGES
-from arrivals.shared.runtime import Runtime
+from arrivals.shared.hosting.asgi import Receive, Scope, Send, respond_readiness
+from arrivals.shared.hosting.pools import open_pool
+from arrivals.shared.hosting.runtime import Runtime
+from arrivals.shared.hosting.serving import serve
 from arrivals.shared.store import database
-from arrivals.shared.store.readiness import open_pool
 
 _READING = {"statement_timeout": "10s"}
 _HEADERS = [
@@ -51,7 +52,7 @@ async def _failure(request: Request, error: Exception) -> Response:
     elif isinstance(error, WrongUse):
         status, text, headers = 400, str(error), {}
     elif not isinstance(error, OUTAGES):
-        log.error("board_failed", error=describe(error))
+        journal.error("board_failed", error=describe(error))
         status, text = 500, "Something went wrong on our side."
     if request.url.path.startswith("/v1/"):
         return JSONResponse({"detail": text}, status, headers)
@@ -113,4 +114,4 @@ async def start(runtime: Runtime) -> None:
         else:
             await app(scope, receive, with_headers)
 
-    runtime.serve(guarded, settings.board_port or settings.port + 1, STALLED_SECONDS)
+    serve(runtime, guarded, settings.board_port or settings.port + 1, STALLED_SECONDS)

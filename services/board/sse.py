@@ -9,8 +9,8 @@ from starlette.types import Receive, Scope, Send
 
 from arrivals.services.board.context import Board
 from arrivals.services.board.hub import MOST_WATCHERS, Watcher, numbers_in
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.store.changes import Position
-from arrivals.shared.timestamps import utc_now
 
 STALLED_SECONDS = 10.0
 _CHECK_SECONDS = 5

@@ -7,16 +7,16 @@ from urllib.parse import urlsplit
 import click
 
 from arrivals.services.cli.command import DURATION, Invocation, invoked, table, tell
-from arrivals.shared import alerting
-from arrivals.shared.durations import ago
-from arrivals.shared.errors import WrongUse
-from arrivals.shared.incidents import Alert
-from arrivals.shared.names import check_person
-from arrivals.shared.outages import OUTAGES
-from arrivals.shared.sealing import Sealer
+from arrivals.shared.base.durations import ago
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.names import check_person
+from arrivals.shared.base.outages import OUTAGES
+from arrivals.shared.base.sealing import Sealer
+from arrivals.shared.base.timestamps import rfc3339, utc_now
+from arrivals.shared.feeds import alerting
+from arrivals.shared.model.incidents import Alert
 from arrivals.shared.store import feeds
 from arrivals.shared.store import incidents as store
-from arrivals.shared.timestamps import rfc3339, utc_now
 
 
 @click.group()

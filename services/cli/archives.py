@@ -12,6 +12,8 @@ import msgspec
 from msgspec.structs import replace
 
 from arrivals.schemas.archives import ArchiveSettings, Verdict
+from arrivals.services.backup_audit import audit as auditing
+from arrivals.services.backup_audit.locating import Location, StillWritten
 from arrivals.services.cli.cadence_options import CRON, CadenceChange
 from arrivals.services.cli.command import (
     DURATION,
@@ -23,12 +25,10 @@ from arrivals.services.cli.command import (
     options,
     table,
 )
-from arrivals.shared.archives import audit as auditing
-from arrivals.shared.archives.locating import Location, StillWritten
-from arrivals.shared.errors import WrongUse
-from arrivals.shared.sealing import Sealer
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.sealing import Sealer
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.store import archives, feeds, incidents
-from arrivals.shared.timestamps import utc_now
 
 _OPTIONS: Callable[[Any], Any] = options(
     click.argument("name"),

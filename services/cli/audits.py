@@ -5,11 +5,11 @@ from datetime import timedelta
 import click
 
 from arrivals.services.cli.command import Invocation, invoked, table
-from arrivals.shared.accounting import Day
-from arrivals.shared.history.asking import matching
+from arrivals.services.watchdog import audits
+from arrivals.shared.base.timestamps import utc_now
+from arrivals.shared.feeds.choosing import matching
+from arrivals.shared.model.accounting import Day
 from arrivals.shared.store import feeds, status, watching
-from arrivals.shared.timestamps import utc_now
-from arrivals.shared.watching import audits
 
 _COUNTS = ("new", "updated", "duplicate", "rejected", "ignored", "deliveries")
 

@@ -7,16 +7,16 @@ import click
 
 from arrivals.schemas.archives import ArchiveSettings, BackupManifest
 from arrivals.schemas.settings import Settings
+from arrivals.services.backup_audit.locating import Location
 from arrivals.services.cli.archives import save
 from arrivals.services.cli.cadence_options import CRON
 from arrivals.services.cli.command import Invocation, invoked, showing, tell
 from arrivals.services.cli.local import instance as local
-from arrivals.shared import home, limits
-from arrivals.shared.archives.locating import Location
 from arrivals.shared.backups import copying, files
-from arrivals.shared.errors import WrongUse
+from arrivals.shared.base import home, limits
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.store import archives
-from arrivals.shared.timestamps import utc_now
 
 _ARCHIVE = "arrivals-backup"
 _FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from arrivals.schemas.log import Cadence, Watch
 from arrivals.schemas.settings import checked_cron
 from arrivals.services.cli.command import DURATION, FUTURE, Parsed, options
-from arrivals.shared.cadence import CONTINUOUS, DAILY
-from arrivals.shared.errors import WrongUse
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.model.cadence import CONTINUOUS, DAILY
 
 
 def _quiet(text: str) -> tuple[int, ...]:

@@ -6,10 +6,10 @@ import click
 
 from arrivals.schemas.log import Metric
 from arrivals.services.cli.command import Invocation, invoked, table
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.names import METRIC
 from arrivals.shared.broker import subjects
-from arrivals.shared.broker.settings_history import SettingsHistory
-from arrivals.shared.errors import WrongUse
-from arrivals.shared.names import METRIC
+from arrivals.shared.broker.timeline import Timeline
 
 
 @click.group()
@@ -18,7 +18,7 @@ def metric() -> None:
 
 
 async def _catalogue(invocation: Invocation) -> dict[str, Metric]:
-    return dict((await SettingsHistory.of_feed(await invocation.log(), None)).layer("").metrics)
+    return dict((await Timeline.of_feed(await invocation.log(), None)).layer("").metrics)
 
 
 def _described(each: Metric) -> dict[str, str | None]:

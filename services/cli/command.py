@@ -16,12 +16,12 @@ import uvloop
 from nats.aio.client import Client
 
 from arrivals.schemas.settings import Settings
-from arrivals.shared import home, timestamps
+from arrivals.shared.base import home, timestamps
+from arrivals.shared.base.durations import parse_duration
+from arrivals.shared.base.errors import BadData, Invalid, Unavailable, WrongUse
+from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.broker import connection as broker
 from arrivals.shared.broker.log import Log
-from arrivals.shared.durations import parse_duration
-from arrivals.shared.errors import BadData, Invalid, Unavailable, WrongUse
-from arrivals.shared.outages import OUTAGES
 from arrivals.shared.store import database
 from arrivals.shared.store.database import Connection
 

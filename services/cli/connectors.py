@@ -13,17 +13,19 @@ import msgspec
 
 from arrivals.services.cli.command import Invocation, Parsed, invoked, listing, table, tell
 from arrivals.services.cli.feeds import change_settings, changed_parsing
-from arrivals.shared import alerting, home
-from arrivals.shared.connectors import health, polling
+from arrivals.services.connectors import polling
+from arrivals.shared.base import home
+from arrivals.shared.base.errors import BadData, WrongUse
+from arrivals.shared.base.outages import OUTAGES
+from arrivals.shared.base.sealing import Sealer
+from arrivals.shared.base.timestamps import utc_now
+from arrivals.shared.connectors import health
 from arrivals.shared.connectors.config import parse_config
 from arrivals.shared.connectors.link import Link, Resources
 from arrivals.shared.connectors.oauth import Secrets, configured
-from arrivals.shared.errors import BadData, WrongUse
-from arrivals.shared.incidents import CONNECTOR, CONNECTOR_RUN
-from arrivals.shared.outages import OUTAGES
-from arrivals.shared.sealing import Sealer
+from arrivals.shared.feeds import alerting
+from arrivals.shared.model.incidents import CONNECTOR, CONNECTOR_RUN
 from arrivals.shared.store import connectors, database, feeds, incidents
-from arrivals.shared.timestamps import utc_now
 
 _FEED = click.argument("name", metavar="FEED")
 

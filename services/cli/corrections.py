@@ -20,18 +20,18 @@ from arrivals.services.cli.command import (
     showing,
     tell,
 )
-from arrivals.shared import timestamps
-from arrivals.shared.errors import BadData, WrongUse
-from arrivals.shared.history import asking
-from arrivals.shared.history import rebuild as rebuilding
-from arrivals.shared.history.applying import turn
-from arrivals.shared.history.report import Example, Report, Version
-from arrivals.shared.history.trimming import trimmed_through
-from arrivals.shared.names import DELIVERY_ID
+from arrivals.shared.base import timestamps
+from arrivals.shared.base.errors import BadData, WrongUse
+from arrivals.shared.base.names import DELIVERY_ID
+from arrivals.shared.base.timestamps import rfc3339, utc_now
+from arrivals.shared.corrections import asking
+from arrivals.shared.corrections import rebuild as rebuilding
+from arrivals.shared.corrections.applying import turn
+from arrivals.shared.corrections.report import Example, Report, Version
+from arrivals.shared.feeds.choosing import matching
 from arrivals.shared.store import status
 from arrivals.shared.store.corrections import Selection
 from arrivals.shared.store.migrate import migrate
-from arrivals.shared.timestamps import rfc3339, utc_now
 
 _TOTALS = ("deliveries", "added", "changed", "withdrawn", "rejected", "kept", "missing")
 
@@ -239,13 +239,13 @@ async def rebuild(invocation: Invocation, pattern: str, keep_lost: bool) -> None
     async with showing(lambda: line):
         found = await rebuilding.reconcile(invocation.settings, log, connection, progress)
     names = list(await status.feed_ids(connection))
-    names = asking.matching(pattern, names) if names or pattern != ">" else []
+    names = matching(pattern, names) if names or pattern != ">" else []
     if not keep_lost and (lost := [f"{n} ({found.lost[n]})" for n in names if n in found.lost]):
         raise BadData(
             f"the log no longer holds deliveries that have rows, in {', '.join(lost)}; no row was "
             "dropped. Restore the log, or pass --keep-lost to rebuild around them"
         )
-    if await trimmed_through(log):
+    if await log.trimmed_through():
         tell("The log was trimmed, so older rows are kept as they are, and cannot be recreated.")
     reports = [Report(name) for name in names]
     for report in reports:

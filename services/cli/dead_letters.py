@@ -5,11 +5,11 @@ from typing import Any
 import click
 
 from arrivals.services.cli.command import Invocation, inert, invoked, listing, table
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker import dead
-from arrivals.shared.errors import WrongUse
-from arrivals.shared.history.drift import groups
+from arrivals.shared.corrections.drift import groups
 from arrivals.shared.store import feeds, letters
-from arrivals.shared.timestamps import utc_now
 
 
 @click.group("dead-letters")

@@ -11,19 +11,20 @@ import msgspec
 from arrivals.schemas.archives import ArchiveSettings
 from arrivals.schemas.log import Cadence, Delivery, FeedConfigured, Parsing, Watch
 from arrivals.schemas.settings import Settings
+from arrivals.services.backup_audit.locating import Location
 from arrivals.services.cli import demo_data
 from arrivals.services.cli.demo_data import RUN_SECONDS, RUN_STEP, Record
-from arrivals.shared.archives.locating import Location
-from arrivals.shared.broker import settings_history, streams
+from arrivals.shared.base.names import delivery_id
+from arrivals.shared.base.outages import OUTAGES
+from arrivals.shared.base.sealing import Sealer
+from arrivals.shared.base.timestamps import EPOCH, micros, rfc3339, utc_now
+from arrivals.shared.broker import streams
 from arrivals.shared.broker.access import Access, FeedAccess, hashed, new_token
 from arrivals.shared.broker.log import Log
-from arrivals.shared.cadence import CONTINUOUS, DAILY
-from arrivals.shared.names import delivery_id
-from arrivals.shared.outages import OUTAGES
-from arrivals.shared.sealing import Sealer
+from arrivals.shared.feeds import settings as feed_settings
+from arrivals.shared.model.cadence import CONTINUOUS, DAILY
 from arrivals.shared.store import archives, status
 from arrivals.shared.store.database import Connection
-from arrivals.shared.timestamps import EPOCH, micros, rfc3339, utc_now
 
 _MONTH = timedelta(days=30)
 _RUNNER = "ben.watch"
@@ -86,7 +87,7 @@ class Demo:
     async def start(cls, settings: Settings, log: Log, connection: Connection) -> "Demo":
         now = utc_now()
         known = await status.statuses(connection, _RUNNER, now=now)
-        held, _ = await settings_history.current(log, _RUNNER)
+        held, _ = await feed_settings.current(log, _RUNNER)
         demo = cls(
             log,
             held.created_at + _MONTH if held else now,
@@ -104,12 +105,12 @@ class Demo:
             event = FeedConfigured(
                 name, 1, self._born - _MONTH, sender.parsing, Watch(sender.cadence)
             )
-            await settings_history.configure(self._log, name, lambda _, event=event: event)  # type: ignore[misc]
+            await feed_settings.configure(self._log, name, lambda _, event=event: event)  # type: ignore[misc]
             entry = FeedAccess(sender.parsing.format, (hashed(new_token()),))
             await Access(self._log.client).update_feed(name, lambda _, entry=entry: entry)  # type: ignore[misc]
 
     async def _add_frozen_archive(self, settings: Settings, connection: Connection) -> None:
-        from arrivals.shared.archives import audit
+        from arrivals.services.backup_audit import audit
 
         path = settings.home / "sleep-export.csv"
         nights = [

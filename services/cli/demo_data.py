@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from itertools import accumulate, pairwise
 from typing import Any
 
-from arrivals.shared.timestamps import rfc3339
+from arrivals.shared.base.timestamps import rfc3339
 
 Record = dict[str, Any]
 RUN_SECONDS, RUN_METRES, RUN_CLIMB, RUN_CADENCE = 115 * 60, 21_100, 450, 166

@@ -7,10 +7,10 @@ from urllib.parse import unquote, urlsplit
 import click
 
 from arrivals.services.cli.command import Invocation, invoked
-from arrivals.shared import home
+from arrivals.shared.base import home
+from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.broker import server_config, streams
 from arrivals.shared.broker.connection import check_durable
-from arrivals.shared.errors import WrongUse
 from arrivals.shared.store.migrate import migrate as migrate_database
 
 

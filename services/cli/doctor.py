@@ -10,17 +10,17 @@ from nats.errors import NoRespondersError
 from nats.js.errors import NotFoundError
 
 from arrivals.services.cli.command import Invocation, invoked
+from arrivals.services.watchdog import audits, pressure
+from arrivals.shared.base.durations import spoken
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.outages import OUTAGES
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker import connection as broker
 from arrivals.shared.broker import streams, subjects
 from arrivals.shared.broker.backlog import oldest_waiting
-from arrivals.shared.durations import spoken
-from arrivals.shared.errors import WrongUse
-from arrivals.shared.history import erasure
-from arrivals.shared.incidents import by_scope, routed
-from arrivals.shared.outages import OUTAGES
+from arrivals.shared.feeds import causes
+from arrivals.shared.model.incidents import by_scope, routed
 from arrivals.shared.store import database, incidents, leases, status, vitals
-from arrivals.shared.timestamps import utc_now
-from arrivals.shared.watching import audits, causes, pressure
 
 _SKEW = timedelta(seconds=2)
 
@@ -78,7 +78,7 @@ async def _broker(invocation: Invocation) -> AsyncIterator[Check]:
     if (held := await oldest_waiting(client)) and utc_now() - held.since > causes.NOTICEABLE_WAIT:
         found = f"data has waited {spoken(utc_now() - held.since)} for {held.service}"
         yield Check("backlog", False, found, f"read the log of {held.service}, or run more copies")
-    for person in await erasure.unfinished(log):
+    for person in await log.unfinished_erasures():
         yield Check("erasure", False, "one was interrupted", f"arrivals erase {person} --yes")
 
 

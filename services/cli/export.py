@@ -6,8 +6,8 @@ from datetime import datetime
 import click
 
 from arrivals.services.cli.command import PAST, Invocation, inert, invoked, table, tell
-from arrivals.shared import exports
-from arrivals.shared.errors import WrongUse
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.feeds import exports
 from arrivals.shared.store import deliveries as accounts
 from arrivals.shared.store import feeds, observations
 

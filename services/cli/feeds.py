@@ -24,20 +24,20 @@ from arrivals.services.cli.command import (
     tell,
 )
 from arrivals.services.cli.mappings import MAPPING
-from arrivals.shared import alerting, app_setup
-from arrivals.shared.broker import settings_history
+from arrivals.shared.base.errors import WrongUse, no_such_feed
+from arrivals.shared.base.names import check_feed
+from arrivals.shared.base.outages import OUTAGES
+from arrivals.shared.base.timestamps import rfc3339, utc_now
 from arrivals.shared.broker.access import Access, FeedAccess, hashed, new_token
 from arrivals.shared.broker.connection import disconnect_collectors
-from arrivals.shared.broker.settings_history import SettingsHistory
-from arrivals.shared.cadence import watch_in_words, with_pause
-from arrivals.shared.errors import WrongUse, no_such_feed
+from arrivals.shared.broker.timeline import Timeline
+from arrivals.shared.feeds import alerting, app_setup
+from arrivals.shared.feeds import settings as feed_settings
 from arrivals.shared.formats.registry import find_format, parser_version
-from arrivals.shared.incidents import by_scope, routed
-from arrivals.shared.names import check_feed
-from arrivals.shared.outages import OUTAGES
+from arrivals.shared.model.cadence import watch_in_words, with_pause
+from arrivals.shared.model.incidents import by_scope, routed
 from arrivals.shared.store import status
 from arrivals.shared.store.database import Connection
-from arrivals.shared.timestamps import rfc3339, utc_now
 
 
 @click.group()
@@ -70,8 +70,8 @@ async def _changed_watch(
 ) -> Callable[[Watch], Watch]:
     change = CadenceChange(**cadence)
     if change.metric:
-        history = await SettingsHistory.of_feed(await invocation.log(), None)
-        if change.metric not in history.layer("").metrics:
+        timeline = await Timeline.of_feed(await invocation.log(), None)
+        if change.metric not in timeline.layer("").metrics:
             raise WrongUse(f"{change.metric!r} is not in the catalogue; see arrivals metric list")
     return lambda watch: change.applied(watch, now=utc_now())
 
@@ -85,7 +85,7 @@ async def _database(invocation: Invocation) -> Connection | None:
 async def change_settings(
     invocation: Invocation, name: str, **changes: Callable[[Any], Any]
 ) -> FeedConfigured:
-    return await settings_history.change(
+    return await feed_settings.change(
         await invocation.log(), await _database(invocation), check_feed(name), **changes
     )
 
@@ -154,7 +154,7 @@ async def add(
         return FeedAccess(parsing.format, (hashed(token),))
 
     # Settings first: no delivery may come before them.
-    await settings_history.configure(
+    await feed_settings.configure(
         await invocation.log(), name, first_settings, await _database(invocation)
     )
     await access.update_feed(name, first_token)

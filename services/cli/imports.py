@@ -12,20 +12,21 @@ import click
 from arrivals.schemas.log import Delivery
 from arrivals.services.cli.command import ZONE, Invocation, inert, invoked, showing
 from arrivals.services.cli.mappings import MAPPING
-from arrivals.shared import importing, limits
-from arrivals.shared.broker.settings_history import SettingsHistory
-from arrivals.shared.errors import Invalid, WrongUse
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import Invalid, WrongUse
+from arrivals.shared.base.names import DeliveryIds
+from arrivals.shared.base.timestamps import utc_now
+from arrivals.shared.broker.timeline import Timeline
 from arrivals.shared.formats import Body
 from arrivals.shared.formats.containers import mapped
 from arrivals.shared.formats.files import importing as formats
-from arrivals.shared.freshness import FeedState
-from arrivals.shared.names import DeliveryIds
-from arrivals.shared.reading.bodies import Opened, open_file
-from arrivals.shared.reading.chunks import readings
-from arrivals.shared.reading.layers import Recipe
-from arrivals.shared.reading.parts import Layer
+from arrivals.shared.imports import importing
+from arrivals.shared.model.freshness import FeedState
+from arrivals.shared.parsing.bodies import Opened, open_file
+from arrivals.shared.parsing.chunks import readings
+from arrivals.shared.parsing.layers import Recipe
+from arrivals.shared.parsing.parts import Layer
 from arrivals.shared.store import deliveries, feeds, letters
-from arrivals.shared.timestamps import utc_now
 
 _COUNTS = ("new", "updated", "duplicate", "rejected", "ignored")
 _MOST_EXAMPLES = 3
@@ -146,7 +147,7 @@ async def import_(
     if batch is not None and not (0 < len(batch) <= limits.LABEL_LENGTH and batch.isprintable()):
         raise WrongUse(f"a batch's label is 1 to {limits.LABEL_LENGTH} printable characters")
     feed = await feeds.read(await invocation.database(), name)
-    layer = (await SettingsHistory.of_feed(await invocation.log(), name)).layer(name)
+    layer = (await Timeline.of_feed(await invocation.log(), name)).layer(name)
     given = {key: value for key, value in hints.items() if value and value != "none"}
     job = _Import(
         invocation,

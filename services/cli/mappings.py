@@ -10,20 +10,20 @@ from msgspec.structs import replace
 
 from arrivals.schemas.log import Delivery, Parsing
 from arrivals.services.cli.command import ZONE, Invocation, Parsed, inert, invoked, table
-from arrivals.shared.broker.settings_history import NOW, SettingsHistory
-from arrivals.shared.errors import WrongUse
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.names import DeliveryIds
+from arrivals.shared.base.outages import OUTAGES
+from arrivals.shared.base.timestamps import instant
+from arrivals.shared.broker.timeline import NOW, Timeline
+from arrivals.shared.corrections.sources import Source
 from arrivals.shared.formats import Rejected
 from arrivals.shared.formats.mapping import parse_mapping
-from arrivals.shared.history.sources import Source
-from arrivals.shared.merge import is_deleted
-from arrivals.shared.metrics import CATALOGUE
-from arrivals.shared.names import DeliveryIds
-from arrivals.shared.outages import OUTAGES
-from arrivals.shared.reading.bodies import Opened, open_file
-from arrivals.shared.reading.parts import Layer, Part, parts
+from arrivals.shared.model.catalogue import CATALOGUE
+from arrivals.shared.model.merge import is_deleted
+from arrivals.shared.parsing.bodies import Opened, open_file
+from arrivals.shared.parsing.parts import Layer, Part, parts
 from arrivals.shared.store import corrections, feeds
 from arrivals.shared.store.corrections import Selection
-from arrivals.shared.timestamps import instant
 
 
 def _read_mapping(path: str) -> str:
@@ -81,7 +81,7 @@ async def try_(
         raise WrongUse("give files to read, or --dead-letters FEED")
     layer = Layer(Parsing(), CATALOGUE)
     with suppress(WrongUse, *OUTAGES):  # files can be tried without an instance
-        layer = (await SettingsHistory.of_feed(await invocation.log(), name)).layer(name or "")
+        layer = (await Timeline.of_feed(await invocation.log(), name)).layer(name or "")
     parsing = replace(layer.parsing, format="mapped", mapping=text, zone=zone or layer.parsing.zone)
     result: dict[str, Any] = {"accepted": 0, "rejected": 0, "ignored": 0}
     result |= {"observations": [], "rejections": []}

@@ -8,8 +8,8 @@ import click
 import msgspec
 
 from arrivals.services.cli.command import Invocation, invoked, listing
-from arrivals.shared import home
-from arrivals.shared.errors import WrongUse
+from arrivals.shared.base import home
+from arrivals.shared.base.errors import WrongUse
 
 _SCRIPTS = {
     "tcp_retransmits": """

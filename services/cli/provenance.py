@@ -5,9 +5,9 @@ from datetime import datetime
 import click
 
 from arrivals.services.cli.command import PAST, Invocation, invoked, table, tell
-from arrivals.shared.errors import WrongUse
-from arrivals.shared.history.provenance import versions
-from arrivals.shared.history.sources import Source
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.corrections.provenance import versions
+from arrivals.shared.corrections.sources import Source
 from arrivals.shared.store import corrections, feeds, observations
 
 

@@ -5,13 +5,15 @@ from datetime import datetime
 import click
 
 from arrivals.services.cli.command import PAST, Invocation, invoked, options, showing, table
-from arrivals.shared import limits
-from arrivals.shared.broker import settings_history, streams
-from arrivals.shared.errors import WrongUse
-from arrivals.shared.history import asking, erasure, trimming
-from arrivals.shared.names import check_person
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.names import check_person
+from arrivals.shared.base.timestamps import rfc3339, utc_now
+from arrivals.shared.broker import streams
+from arrivals.shared.feeds import settings as feed_settings
+from arrivals.shared.feeds.choosing import matching
+from arrivals.shared.retention import erasure, trimming
 from arrivals.shared.store import feeds, removal, status
-from arrivals.shared.timestamps import rfc3339, utc_now
 
 _YES = click.option("--yes", is_flag=True, help="Do it. This cannot be undone.")
 _retention_options = options(
@@ -69,12 +71,12 @@ async def drop(
     ids = await status.feed_ids(connection)
     rows = {
         name: await removal.count_old(connection, ids[name], before)
-        for name in asking.matching(pattern, list(ids))
+        for name in matching(pattern, list(ids))
     }
     partitions = 0
     if not dry_run:
         for name in rows:
-            event = await settings_history.change(
+            event = await feed_settings.change(
                 log, None, name, horizon=lambda held: max(held or before, before)
             )
             await feeds.configure(connection, [event])

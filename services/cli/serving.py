@@ -14,14 +14,14 @@ from arrivals.schemas.settings import Settings
 from arrivals.services.cli.command import Invocation, invoked, options, tell
 from arrivals.services.cli.local import instance as local
 from arrivals.services.cli.tokens import login_link
-from arrivals.shared import home
-from arrivals.shared.alerting import NO_ROUTE
-from arrivals.shared.asgi import Receive, Scope, Send, respond_readiness
+from arrivals.shared.base import home
+from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.broker import connection as broker
 from arrivals.shared.broker.access import Access
 from arrivals.shared.broker.log import Log
-from arrivals.shared.errors import WrongUse
-from arrivals.shared.incidents import by_scope
+from arrivals.shared.feeds.alerting import NO_ROUTE
+from arrivals.shared.hosting.asgi import Receive, Scope, Send, respond_readiness
+from arrivals.shared.model.incidents import by_scope
 from arrivals.shared.store import database, incidents
 
 # The three that carry the load get a process each; the others share one.
@@ -133,7 +133,8 @@ async def run(invocation: Invocation, names: tuple[str, ...], **given: object) -
     """
     from prometheus_client import make_asgi_app
 
-    from arrivals.shared.runtime import running
+    from arrivals.shared.hosting.runtime import running
+    from arrivals.shared.hosting.serving import serve
 
     _on_stop(_cancel_once())
     with suppress(asyncio.CancelledError):
@@ -158,7 +159,7 @@ async def run(invocation: Invocation, names: tuple[str, ...], **given: object) -
                 if hasattr(module, "start"):
                     await module.start(runtime)
             if runtime.settings.health_port:
-                runtime.serve(health, runtime.settings.health_port)
+                serve(runtime, health, runtime.settings.health_port)
             await runtime.start()
             # Batches make many short-lived objects, and collecting after each 700 costs a tenth.
             gc.freeze()

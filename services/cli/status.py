@@ -7,18 +7,18 @@ from datetime import datetime
 import click
 
 from arrivals.services.cli.command import Invocation, invoked, table, tell
-from arrivals.shared.alerting import NO_ROUTE
+from arrivals.shared.base.durations import ago
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.outages import OUTAGES
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker import streams
 from arrivals.shared.broker.backlog import oldest_waiting
-from arrivals.shared.cadence import watch_in_words
-from arrivals.shared.durations import ago
-from arrivals.shared.errors import WrongUse
-from arrivals.shared.incidents import by_scope, routed
-from arrivals.shared.outages import OUTAGES
+from arrivals.shared.feeds.alerting import NO_ROUTE
+from arrivals.shared.feeds.causes import explain, in_words
+from arrivals.shared.model.cadence import watch_in_words
+from arrivals.shared.model.incidents import by_scope, routed
 from arrivals.shared.store.incidents import routes
 from arrivals.shared.store.status import Status, described, statuses
-from arrivals.shared.timestamps import utc_now
-from arrivals.shared.watching.causes import explain, in_words
 
 _MOST_EXPLAINED = 10
 

@@ -6,11 +6,11 @@ import click
 
 from arrivals.schemas.settings import Settings
 from arrivals.services.cli.command import DURATION, Invocation, invoked, listing
-from arrivals.shared import home
+from arrivals.shared.base import home
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.names import check_person
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker.access import Access, Reader
-from arrivals.shared.errors import WrongUse
-from arrivals.shared.names import check_person
-from arrivals.shared.timestamps import utc_now
 
 
 def board_url(settings: Settings) -> str:

@@ -11,19 +11,20 @@ from nats.aio.msg import Msg
 
 from arrivals.schemas.events import Committed
 from arrivals.schemas.work import Chunk, Letter
-from arrivals.shared import limits, telemetry
+from arrivals.shared.base import limits, telemetry
+from arrivals.shared.base.journal import describe, journal
+from arrivals.shared.base.names import received_at
+from arrivals.shared.base.timestamps import utc_now
+from arrivals.shared.base.tracing import stage
 from arrivals.shared.broker import streams, subjects, work
 from arrivals.shared.broker.log import Log
-from arrivals.shared.history.applying import turn
-from arrivals.shared.logs import describe, log
-from arrivals.shared.names import received_at
-from arrivals.shared.runtime import Runtime
+from arrivals.shared.corrections.applying import turn
+from arrivals.shared.hosting.consuming import consume
+from arrivals.shared.hosting.pools import open_pool
+from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.store import database, feeds
 from arrivals.shared.store.commit import Committer
 from arrivals.shared.store.database import Pool
-from arrivals.shared.store.readiness import open_pool
-from arrivals.shared.timestamps import utc_now
-from arrivals.shared.tracing import stage
 
 _BUSY_SECONDS = 1
 _WORTH_SPLITTING = 256 * limits.KB
@@ -111,7 +112,9 @@ class Writer:
                 await self._commit(chunks[: len(chunks) // 2])
                 await self._commit(chunks[len(chunks) // 2 :])
             elif chunks[0].extent:
-                log.error("unstorable", delivery=chunks[0].delivery.hex(), error=describe(error))
+                journal.error(
+                    "unstorable", delivery=chunks[0].delivery.hex(), error=describe(error)
+                )
                 await self._commit([_refused(chunks[0], error)])
             else:
                 raise
@@ -141,6 +144,6 @@ def _refused(chunk: Chunk, error: Exception) -> Chunk:
 async def start(runtime: Runtime) -> None:
     pool = await open_pool(runtime, _LANES + 1, database.BY_KEY | {"lock_timeout": "300ms"})
     writer = Writer(runtime, pool)
-    runtime.consume(streams.COMMIT, writer.live, 2 * limits.MB, most_rest=0.1)
-    runtime.consume(streams.BULK_COMMIT, writer.bulk, limits.MB)
-    runtime.consume(streams.CORRECTIONS, writer.correct)
+    consume(runtime, streams.COMMIT, writer.live, 2 * limits.MB, most_rest=0.1)
+    consume(runtime, streams.BULK_COMMIT, writer.bulk, limits.MB)
+    consume(runtime, streams.CORRECTIONS, writer.correct)

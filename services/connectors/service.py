@@ -3,14 +3,14 @@
 import asyncio
 from datetime import timedelta
 
+from arrivals.shared.base.errors import BadData
+from arrivals.shared.base.journal import describe, journal
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker.log import Log
-from arrivals.shared.errors import BadData
-from arrivals.shared.logs import describe, log
-from arrivals.shared.runtime import Runtime
+from arrivals.shared.hosting.pools import open_pool
+from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.store import connectors
 from arrivals.shared.store.leases import LeaseLost
-from arrivals.shared.store.readiness import open_pool
-from arrivals.shared.timestamps import utc_now
 
 _AFTER_A_FAULT = timedelta(seconds=30)
 
@@ -22,7 +22,8 @@ async def start(runtime: Runtime) -> None:
 
     async def attend(feed: str) -> None:
         # These bring in an HTTP client, which an instance with no connector never needs.
-        from arrivals.shared.connectors import health, polling
+        from arrivals.services.connectors import polling
+        from arrivals.shared.connectors import health
         from arrivals.shared.connectors.link import Link, Resources
 
         nonlocal resources
@@ -42,9 +43,9 @@ async def start(runtime: Runtime) -> None:
                 elif link.connector.probe_at <= utc_now():
                     await health.probe(link)
         except LeaseLost:
-            log.info("connector_run_superseded", feed=feed)
+            journal.info("connector_run_superseded", feed=feed)
         except Exception as error:
-            log.warning("connector_failed", feed=feed, error=describe(error))
+            journal.warning("connector_failed", feed=feed, error=describe(error))
             await asyncio.sleep(_AFTER_A_FAULT.total_seconds())
         finally:
             del tasks[feed]

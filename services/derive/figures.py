@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 from statistics import median
 
 from arrivals.schemas.workouts import Figures, Trace
+from arrivals.shared.base.timestamps import SECOND, instant
 from arrivals.shared.store.workouts import Sample
-from arrivals.shared.timestamps import SECOND, instant
 
 Series = list[tuple[float, float]]
 _EARTH_RADIUS = 6_371_008.8

@@ -5,17 +5,17 @@ from datetime import datetime, timedelta
 from time import monotonic
 
 from arrivals.services.derive.figures import derive
+from arrivals.shared.base.durations import spoken
+from arrivals.shared.base.journal import describe, journal
+from arrivals.shared.base.timestamps import instant, utc_now
 from arrivals.shared.broker.backlog import Held, oldest_waiting
-from arrivals.shared.durations import spoken
-from arrivals.shared.incidents import Finding
-from arrivals.shared.logs import describe, log
-from arrivals.shared.runtime import Runtime
+from arrivals.shared.hosting.pools import hold_lease, open_pool
+from arrivals.shared.hosting.runtime import Runtime
+from arrivals.shared.model.incidents import Finding
 from arrivals.shared.store import incidents, workouts
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.leases import Lease
-from arrivals.shared.store.readiness import hold_lease, open_pool
 from arrivals.shared.store.workouts import Sample
-from arrivals.shared.timestamps import instant, utc_now
 
 SILENT = "workout_silent"
 _BEHIND = timedelta(seconds=1)
@@ -51,7 +51,7 @@ async def one_pass(
                 ArithmeticError,
                 ValueError,
             ) as error:  # absurd values in one must not block the rest
-                log.warning("derive_failed", feed=parts[0].feed, error=describe(error))
+                journal.warning("derive_failed", feed=parts[0].feed, error=describe(error))
                 figures = trace = None
             heard = None if figures is None or figures.ended else heard_live(samples)
             await workouts.save(connection, person, name, parts, figures, trace, heard)

@@ -10,8 +10,8 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from arrivals.services.receipt.desk import Desk
+from arrivals.shared.base.journal import describe, journal
 from arrivals.shared.broker import server_config, subjects
-from arrivals.shared.logs import describe, log
 
 _HEADER = {"typ": "JWT", "alg": "ed25519-nkey"}
 
@@ -60,7 +60,7 @@ async def answer_callouts(client: Client, desk: Desk, password: str) -> None:
             admitted = await desk.admit(feed, [token])
         except Exception as error:
             # Silence is a timeout, which clients retry. A refusal would make them give up.
-            log.warning("callout_unanswered", error=describe(error))
+            journal.warning("callout_unanswered", error=describe(error))
             return
         await client.publish(message.reply, verdict(key, request, feed if admitted else None))
 

@@ -11,18 +11,18 @@ from nats.aio.client import Client
 
 from arrivals.schemas.events import Refused
 from arrivals.schemas.log import Delivery
-from arrivals.shared import limits
-from arrivals.shared.batcher import Batcher
+from arrivals.shared.base import limits
+from arrivals.shared.base.batcher import Batcher
+from arrivals.shared.base.errors import Invalid, Unavailable
+from arrivals.shared.base.names import FEED, DeliveryIds
+from arrivals.shared.base.timestamps import utc_now
+from arrivals.shared.base.tracing import stage
 from arrivals.shared.broker import headers, subjects
 from arrivals.shared.broker.access import Access, FeedAccess
 from arrivals.shared.broker.log import Log
 from arrivals.shared.broker.objects import Objects
-from arrivals.shared.errors import Invalid, Unavailable
 from arrivals.shared.formats.containers import GZIP, mapped
-from arrivals.shared.names import FEED, DeliveryIds
-from arrivals.shared.reading.bodies import gunzip
-from arrivals.shared.timestamps import utc_now
-from arrivals.shared.tracing import stage
+from arrivals.shared.parsing.bodies import gunzip
 
 Headers = Iterable[tuple[bytes, bytes]]
 _MOST_WAITING_BYTES = 64 * limits.MB

@@ -10,12 +10,12 @@ from urllib.parse import parse_qsl
 import msgspec
 
 from arrivals.services.receipt.desk import Desk, TooLarge
-from arrivals.shared import limits
-from arrivals.shared.asgi import Receive, Scope, Send, respond, respond_readiness
-from arrivals.shared.errors import WrongUse
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.journal import describe, journal
 from arrivals.shared.formats import Format
 from arrivals.shared.formats.registry import find_format
-from arrivals.shared.logs import describe, log
+from arrivals.shared.hosting.asgi import Receive, Scope, Send, respond, respond_readiness
 
 _INGEST = "/v1/ingest/"
 _CLOSE = (b"connection", b"close")
@@ -53,7 +53,7 @@ class Ingest:
             # Phones drop data on a 4xx, so whatever went wrong here is a 503.
             if describe(error) != self._last_problem:
                 self._last_problem = describe(error)
-                log.warning("receipt_unavailable", error=self._last_problem)
+                journal.warning("receipt_unavailable", error=self._last_problem)
             message = "the data was not acknowledged; send it again"
             return await _refuse(send, 503, message, (b"retry-after", b"5"))
 

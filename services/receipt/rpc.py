@@ -9,11 +9,11 @@ import grpc
 
 from arrivals.schemas.ingest_pb2 import Ack, Batch
 from arrivals.services.receipt.desk import Desk, TooLarge, is_large
-from arrivals.shared import limits, telemetry
+from arrivals.shared.base import limits, telemetry
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.journal import describe, journal
 from arrivals.shared.broker import headers
-from arrivals.shared.errors import WrongUse
-from arrivals.shared.logs import describe, log
-from arrivals.shared.runtime import DRAIN_SECONDS, Runtime
+from arrivals.shared.hosting.runtime import DRAIN_SECONDS, Runtime
 
 Context = grpc.aio.ServicerContext[Batch, Ack]
 _IN_FLIGHT = 16
@@ -54,7 +54,7 @@ class _Ingest:
             message = f"a body may have at most {limits.BODY_BYTES // limits.MB} MB, decompressed"
             raise _Refusal(grpc.StatusCode.INVALID_ARGUMENT, message) from None
         except Exception as error:
-            log.warning("receipt_unavailable", error=describe(error))
+            journal.warning("receipt_unavailable", error=describe(error))
             raise _Refusal(grpc.StatusCode.UNAVAILABLE, "not acknowledged; send again") from None
         if delivery is None:
             raise _Refusal(grpc.StatusCode.UNAUTHENTICATED, "no such feed, or a wrong token")

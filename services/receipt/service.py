@@ -7,9 +7,10 @@ from nats.aio.msg import Msg
 from arrivals.services.receipt.callout import answer_callouts
 from arrivals.services.receipt.desk import Desk
 from arrivals.services.receipt.http import Ingest
-from arrivals.shared import home
+from arrivals.shared.base import home
 from arrivals.shared.broker import subjects
-from arrivals.shared.runtime import Runtime
+from arrivals.shared.hosting.runtime import Runtime
+from arrivals.shared.hosting.serving import serve
 
 
 async def start(runtime: Runtime) -> None:
@@ -23,7 +24,7 @@ async def start(runtime: Runtime) -> None:
 
     await runtime.client.subscribe(subjects.RECEIPT_PING, queue="receipt", cb=pong)
     # A load balancer must keep sending while the database is down, so only the broker counts.
-    runtime.serve(Ingest(desk, lambda: runtime.unready("broker")), runtime.settings.port)
+    serve(runtime, Ingest(desk, lambda: runtime.unready("broker")), runtime.settings.port)
     if runtime.settings.grpc_port:
         from arrivals.services.receipt import rpc
 

@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
 from arrivals.schemas.log import Delivery
-from arrivals.shared.reading.parts import Layer, parts
+from arrivals.shared.parsing.parts import Layer, parts
 
 
 def _parse(body: bytes, layer: Layer, delivery: Delivery) -> None:

@@ -10,20 +10,21 @@ from arrivals.schemas.events import DeadLetter
 from arrivals.schemas.log import Correction, Delivery, FeedConfigured, Metric
 from arrivals.schemas.work import CorrectionsDue, LargeDelivery, Letter
 from arrivals.services.validation.isolation import Isolation
-from arrivals.shared import limits
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import Invalid
+from arrivals.shared.base.journal import journal
+from arrivals.shared.base.timestamps import utc_now
+from arrivals.shared.base.tracing import stage
 from arrivals.shared.broker import dead, streams, subjects, work
 from arrivals.shared.broker.log import Entry, Log
 from arrivals.shared.broker.objects import Objects
-from arrivals.shared.broker.settings_history import SettingsHistory
-from arrivals.shared.errors import Invalid
-from arrivals.shared.logs import log
-from arrivals.shared.reading.background import stepped
-from arrivals.shared.reading.bodies import Opened, open_any, open_small
-from arrivals.shared.reading.chunks import Reading, readings
-from arrivals.shared.reading.layers import Recipe
-from arrivals.shared.runtime import Runtime
-from arrivals.shared.timestamps import utc_now
-from arrivals.shared.tracing import stage
+from arrivals.shared.broker.timeline import Timeline
+from arrivals.shared.hosting.consuming import consume
+from arrivals.shared.hosting.runtime import Runtime
+from arrivals.shared.parsing.background import stepped
+from arrivals.shared.parsing.bodies import Opened, open_small
+from arrivals.shared.parsing.chunks import Reading, readings
+from arrivals.shared.parsing.layers import Recipe
 
 # Outages are waited out while holding a message, so repeats mean that its holders died.
 _SUSPECT_AFTER_DELIVERIES = 2
@@ -36,11 +37,11 @@ class Validator:
         self._retrying = runtime.retrying
         self._log = Log(runtime.client)
         self._js = self._log.js
-        self._history = SettingsHistory(self._log)
+        self._timeline = Timeline(self._log)
 
     async def live(self, messages: list[Msg]) -> None:
         entries = [Entry.delivered(message) for message in messages]
-        await self._history.catch_up(max(entry.position for entry in entries))
+        await self._timeline.catch_up(max(entry.position for entry in entries))
         held = [entry.deliveries() for entry in entries]
         results: list[Reading] = []
         settings: list[FeedConfigured | Metric] = []
@@ -71,12 +72,12 @@ class Validator:
     async def large(self, messages: list[Msg]) -> None:
         for message in messages:
             asked = work.decode_large_delivery(message.data)
-            await self._history.catch_up(asked.position)
+            await self._timeline.catch_up(asked.position)
             entry = await self._log.at(asked.position)
             for delivery in entry.deliveries() if entry else ():
                 if delivery.id != asked.delivery:
                     continue
-                opened = await open_any(delivery, Objects(self._log))
+                opened = await Objects(self._log).open(delivery)
                 if opened is None:
                     lost = Invalid("body_missing", None, "the object store has lost the body")
                     opened = Opened(b"", bytes(32), lost)
@@ -90,13 +91,13 @@ class Validator:
                     await self._pass_on(subjects.BULK_COMMIT, [reading], [])
 
     def _read(self, delivery: Delivery, position: int, opened: Opened) -> Iterator[Reading]:
-        recipe = Recipe((self._history.layer(delivery.feed, position),))
+        recipe = Recipe((self._timeline.layer(delivery.feed, position),))
         return readings(delivery, position, opened, recipe, now=utc_now())
 
     async def _probe(
         self, isolation: Isolation, delivery: Delivery, position: int, opened: Opened
     ) -> None:
-        layer = self._history.layer(delivery.feed, position)
+        layer = self._timeline.layer(delivery.feed, position)
         if not await isolation.survives(opened.body[:], layer, delivery):
             opened.problem = Invalid("parser_error", None, "the parser crashed its process")
 
@@ -110,7 +111,7 @@ class Validator:
         for reading in results:
             chunk = reading.chunk
             if chunk.note == "empty_batch":
-                log.info("empty_batch", feed=chunk.feed, delivery=chunk.delivery.hex())
+                journal.info("empty_batch", feed=chunk.feed, delivery=chunk.delivery.hex())
             letters += zip(chunk.letters, reading.dead, strict=True)
         if letters:
             await dead.publish(self._js, letters)
@@ -121,5 +122,5 @@ class Validator:
 
 async def start(runtime: Runtime) -> None:
     validator = Validator(runtime)
-    runtime.consume(streams.VALIDATION, validator.live, most_rest=0.02)
-    runtime.consume(streams.BULK_VALIDATION, validator.large)
+    consume(runtime, streams.VALIDATION, validator.live, most_rest=0.02)
+    consume(runtime, streams.BULK_VALIDATION, validator.large)

@@ -8,14 +8,14 @@ from statistics import median
 import msgspec
 
 from arrivals.schemas.settings import Settings
+from arrivals.services.watchdog import audits, learning
+from arrivals.shared.base.timestamps import zone_or_utc
 from arrivals.shared.broker.log import Log
-from arrivals.shared.incidents import AUDIT, Alert, Incident, Route
+from arrivals.shared.model.incidents import AUDIT, Alert, Incident, Route
 from arrivals.shared.store import feeds, incidents, leases, letters, status, watching
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.leases import Lease
 from arrivals.shared.store.status import Status
-from arrivals.shared.timestamps import zone_or_utc
-from arrivals.shared.watching import audits, learning
 
 _LEARNED_AT_ONCE = 200
 _MOST_LINES = 15

@@ -9,12 +9,12 @@ from msgspec import Struct
 from nats.aio.client import Client
 
 from arrivals.services.watchdog.sweep import outage
-from arrivals.shared import alerting
+from arrivals.shared.base.journal import journal
+from arrivals.shared.base.outages import OUTAGES
+from arrivals.shared.base.sealing import Sealer
 from arrivals.shared.broker.access import Access
-from arrivals.shared.incidents import Route, Transitions, alarm, by_scope, routed
-from arrivals.shared.logs import log
-from arrivals.shared.outages import OUTAGES
-from arrivals.shared.sealing import Sealer
+from arrivals.shared.feeds import alerting
+from arrivals.shared.model.incidents import Route, Transitions, alarm, by_scope, routed
 from arrivals.shared.store import database, incidents
 from arrivals.shared.store.database import Connection
 
@@ -64,7 +64,7 @@ class Emergency:
             if route.id not in claim.told:
                 alert = alarm(outage("database", claim.since), None)
                 if await alerting.send(self._sealer.open(route.sealed), alert):
-                    log.info("alert_sent", route=route.id)
+                    journal.info("alert_sent", route=route.id)
                     claim = Claim(self._name, claim.since, now, (*claim.told, route.id))
                     await self._update(lambda _, told=claim: told)  # type: ignore[misc]
 

@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 from time import monotonic
 
-from arrivals.shared import alerting
-from arrivals.shared.incidents import Route
-from arrivals.shared.logs import describe, log
-from arrivals.shared.sealing import Sealer
+from arrivals.shared.base.journal import describe, journal
+from arrivals.shared.base.sealing import Sealer
+from arrivals.shared.feeds import alerting
+from arrivals.shared.model.incidents import Route
 from arrivals.shared.store import incidents
 from arrivals.shared.store.database import Connection, Pool
 from arrivals.shared.store.leases import Lease
@@ -57,7 +57,7 @@ class Outbox:
             try:
                 await job
             except Exception as error:
-                log.warning("route_failed", route=route.id, error=describe(error))
+                journal.warning("route_failed", route=route.id, error=describe(error))
             finally:
                 del self.tasks[route.id]
 
@@ -79,7 +79,7 @@ class Outbox:
                     await incidents.settle_alert(
                         connection, number, None if sent else self._clock() + wait
                     )
-            log.info("alert_sent" if sent else "alert_failed", route=route.id, feed=alert.feed)
+            journal.info("alert_sent" if sent else "alert_failed", route=route.id, feed=alert.feed)
 
     async def _ping(self, route: Route, fresh_at: datetime | None) -> None:
         import httpx

@@ -15,18 +15,19 @@ from arrivals.services.watchdog.emergency import Emergency
 from arrivals.services.watchdog.outbox import Outbox
 from arrivals.services.watchdog.sweep import Pipeline, sweep
 from arrivals.services.watchdog.vitals import Vitals
-from arrivals.shared import alerting, home
+from arrivals.shared.base import home
+from arrivals.shared.base.journal import journal
+from arrivals.shared.base.outages import OUTAGES
+from arrivals.shared.base.sealing import Sealer
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker import subjects
 from arrivals.shared.broker.backlog import oldest_waiting
 from arrivals.shared.broker.log import Log
-from arrivals.shared.logs import log
-from arrivals.shared.outages import OUTAGES
-from arrivals.shared.runtime import Runtime
-from arrivals.shared.sealing import Sealer
+from arrivals.shared.feeds import alerting
+from arrivals.shared.hosting.pools import hold_lease, open_pool
+from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.store import incidents, watching
 from arrivals.shared.store.database import Pool
-from arrivals.shared.store.readiness import hold_lease, open_pool
-from arrivals.shared.timestamps import utc_now
 
 _SWEEP_SECONDS = 1.5
 _CHORE_SECONDS = 10
@@ -79,9 +80,9 @@ class Watchdog:
                     async with self._lease.fenced(connection):
                         await incidents.record(connection, changes, now=now)
                 for finding in changes.opened:
-                    log.warning("incident_opened", subject=finding.subject, cause=finding.cause)
+                    journal.warning("incident_opened", subject=finding.subject, cause=finding.cause)
                 for incident in changes.closed:
-                    log.info("incident_closed", subject=incident.subject)
+                    journal.info("incident_closed", subject=incident.subject)
                 await self._outbox.start_due(connection, routes, healthy=not self._pipeline.down)
         self._swept_at = utc_now()
 

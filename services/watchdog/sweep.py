@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from arrivals.shared.base.durations import spoken
 from arrivals.shared.broker.backlog import Held
-from arrivals.shared.durations import spoken
-from arrivals.shared.freshness import Cause
-from arrivals.shared.incidents import CONNECTOR, CONNECTOR_RUN, Finding, Transitions
+from arrivals.shared.feeds import causes
+from arrivals.shared.model.freshness import Cause
+from arrivals.shared.model.incidents import CONNECTOR, CONNECTOR_RUN, Finding, Transitions
 from arrivals.shared.store import incidents, status, watching
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.status import Status
-from arrivals.shared.watching import causes
 
 STALE, SHORTFALL, OUTAGE = "stale", "shortfall", "outage"
 # A backlog this old is an incident even before it makes any feed stale.

@@ -3,12 +3,12 @@
 from collections import deque
 from datetime import datetime, timedelta
 
-from arrivals.shared import telemetry
+from arrivals.services.watchdog import pressure
+from arrivals.shared.base import telemetry
 from arrivals.shared.broker.backlog import Held
 from arrivals.shared.store import incidents, overview, vitals
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.leases import Lease
-from arrivals.shared.watching import pressure
 
 
 class Vitals:

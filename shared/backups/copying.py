@@ -11,14 +11,14 @@ from nats.js.errors import NotFoundError
 
 from arrivals.schemas.archives import BackupManifest
 from arrivals.schemas.settings import Settings
-from arrivals.shared import home
 from arrivals.shared.backups import files
+from arrivals.shared.base import home
+from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.broker import connection as broker
 from arrivals.shared.broker import snapshots, streams, subjects
 from arrivals.shared.broker.log import Log
-from arrivals.shared.errors import WrongUse
-from arrivals.shared.history.applying import turn
-from arrivals.shared.history.rebuild import reconcile
+from arrivals.shared.corrections.applying import turn
+from arrivals.shared.corrections.rebuild import reconcile
 from arrivals.shared.store import database, dump, removal
 
 # Each is copied after whatever refers to it: the database and tokens to LOG, and LOG to bodies.

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from arrivals.schemas.archives import BackupFile, BackupManifest
-from arrivals.shared.errors import BadData, WrongUse
-from arrivals.shared.home import write_private
+from arrivals.shared.base.errors import BadData, WrongUse
+from arrivals.shared.base.home import write_private
 
 MANIFEST = "backup.json"
 _CHECKSUM = "backup.sha256"

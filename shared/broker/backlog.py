@@ -5,10 +5,10 @@ from datetime import datetime
 
 from nats.aio.client import Client
 
+from arrivals.shared.base.names import received_at
+from arrivals.shared.base.timestamps import instant
 from arrivals.shared.broker import streams, work
 from arrivals.shared.broker.log import stored
-from arrivals.shared.names import received_at
-from arrivals.shared.timestamps import instant
 
 
 @dataclass(frozen=True, slots=True)

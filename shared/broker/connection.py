@@ -9,8 +9,8 @@ import msgspec
 import nats.errors
 from nats.aio.client import Client
 
+from arrivals.shared.base.errors import Unavailable, WrongUse
 from arrivals.shared.broker import subjects
-from arrivals.shared.errors import Unavailable, WrongUse
 
 # Long enough for a slow fsync, short enough to answer a phone before it gives up.
 TIMEOUT = 8.0

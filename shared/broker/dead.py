@@ -10,10 +10,10 @@ from nats.js.errors import ServiceUnavailableError
 
 from arrivals.schemas.events import DeadLetter
 from arrivals.schemas.work import Letter
+from arrivals.shared.base.journal import journal
 from arrivals.shared.broker import subjects
 from arrivals.shared.broker.log import stored
 from arrivals.shared.broker.streams import DEAD
-from arrivals.shared.logs import log
 
 _STREAM_FULL = 10077
 
@@ -27,7 +27,7 @@ async def publish(js: JetStreamContext, letters: Iterable[tuple[Letter, DeadLett
         except ServiceUnavailableError as error:
             if error.err_code != _STREAM_FULL:
                 raise
-            log.warning("dead_letter_stream_full", feed=dead.feed)
+            journal.warning("dead_letter_stream_full", feed=dead.feed)
         else:
             letter.position = ack.seq
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from nats.aio.client import Client
 
 from arrivals.schemas.log import Delivery
-from arrivals.shared import limits
+from arrivals.shared.base import limits
 from arrivals.shared.broker import subjects
 
 BATCH = b"arrivals-batch"

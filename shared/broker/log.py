@@ -10,13 +10,13 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js.errors import APIError
 
-from arrivals.schemas.log import Bundle, Delivery, Event
+from arrivals.schemas.log import Bundle, Delivery, Erasure, Event, Trim
+from arrivals.shared.base.errors import Unavailable
+from arrivals.shared.base.names import direct_delivery_id
+from arrivals.shared.base.timestamps import micros
 from arrivals.shared.broker import headers, subjects
 from arrivals.shared.broker.connection import TIMEOUT
 from arrivals.shared.broker.streams import LOG
-from arrivals.shared.errors import Unavailable
-from arrivals.shared.names import direct_delivery_id
-from arrivals.shared.timestamps import micros
 
 _NO_SUCH_MESSAGE = 10037
 _WRONG_LAST_SEQUENCE = (10071, 10164)
@@ -157,6 +157,19 @@ class Log:
 
     def following(self, subject: str, after: int = 0) -> AsyncIterator[Entry]:
         return matching(self.client, LOG, subject, after)
+
+    async def trimmed_through(self) -> int:
+        entry = await self.last(subjects.TRIM)
+        return event.through if entry and isinstance(event := entry.event(), Trim) else 0
+
+    async def unfinished_erasures(self) -> list[str]:
+        """The people whose erasure has begun and not ended."""
+        last = {
+            event.person: event.done
+            async for entry in self.following(subjects.ERASURE + "*")
+            if isinstance(event := entry.event(), Erasure)
+        }
+        return [person for person, done in last.items() if not done]
 
     async def each(self, positions: Iterable[int], *, moved: bool = True) -> AsyncIterator[Entry]:
         """The messages at these positions, leaving out any that are gone."""

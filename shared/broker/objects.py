@@ -2,22 +2,25 @@
 
 import asyncio
 import hashlib
+import tempfile
 from base64 import urlsafe_b64encode
 from collections.abc import Callable
 from datetime import date
 from io import BufferedIOBase
-from typing import IO, cast
+from typing import cast
 
 import msgspec
 from nats.js import api
 from nats.js.errors import NotFoundError
 from nats.js.object_store import ObjectStore
 
-from arrivals.shared import limits
+from arrivals.schemas.log import Delivery
+from arrivals.shared.base import limits
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker.log import Log, matching, remove
 from arrivals.shared.broker.streams import OBJECTS
 from arrivals.shared.formats.interface import Body, release
-from arrivals.shared.timestamps import utc_now
+from arrivals.shared.parsing.bodies import Opened, is_file, open_file, open_small
 
 _PART_BYTES = 8 * limits.MB
 # Every chunk costs an fsync, so they are eight times the default size.
@@ -59,16 +62,20 @@ class Objects:
             progress(start + len(part))
         return names
 
-    async def read(self, names: list[str], target: IO[bytes]) -> bool:
-        """False when a part is gone."""
+    async def open(self, delivery: Delivery) -> Opened | None:
+        """A delivery's body, wherever it is kept. None when a part is gone."""
+        if small := open_small(delivery):
+            return small
         store = await self._js.object_store(OBJECTS)
-        for name in names:
-            if not await _has(store, name):
-                return False
-            # The client would wait for ever on a chunk that never comes.
-            async with asyncio.timeout(_PART_SECONDS):
-                await store.get(name, cast(BufferedIOBase, target))
-        return True
+        with tempfile.TemporaryFile() as file:
+            file.write(delivery.body)
+            for name in delivery.objects:
+                if not await _has(store, name):
+                    return None
+                # The client would wait for ever on a chunk that never comes.
+                async with asyncio.timeout(_PART_SECONDS):
+                    await store.get(name, cast(BufferedIOBase, file))
+            return await asyncio.to_thread(open_file, file, as_it_is=is_file(delivery))
 
     async def names(self) -> list[str]:
         entries = matching(self._client, _STREAM, f"$O.{OBJECTS}.M.>")

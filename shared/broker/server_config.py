@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import nkeys
 
-from arrivals.shared import limits
+from arrivals.shared.base import limits
 from arrivals.shared.broker import subjects
 
 USER = "arrivals"

@@ -5,8 +5,8 @@ from typing import IO, Any
 import msgspec
 from nats.aio.client import Client
 
-from arrivals.shared import limits
-from arrivals.shared.errors import Unavailable
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import Unavailable
 
 _CHUNK_BYTES = 512 * limits.KB
 _STEP_SECONDS = 60

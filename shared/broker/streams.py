@@ -8,9 +8,9 @@ from nats.js import JetStreamContext, api
 from nats.js.errors import NotFoundError
 
 from arrivals.schemas.settings import Settings
-from arrivals.shared import limits
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.broker import subjects
-from arrivals.shared.errors import WrongUse
 
 LOG, VALID, BULK, DEAD, EVENTS = "LOG", "VALID", "BULK", "DEAD", "EVENTS"
 ACCESS, OBJECTS = "access", "bodies"

@@ -7,7 +7,7 @@ from nats.js import JetStreamContext
 
 from arrivals.schemas.log import FeedConfigured, Metric
 from arrivals.schemas.work import Chunk, CorrectionsDue, LargeDelivery, Work
-from arrivals.shared import limits
+from arrivals.shared.base import limits
 
 encode = msgspec.msgpack.Encoder().encode
 decode_work = msgspec.msgpack.Decoder(Work).decode

@@ -14,10 +14,10 @@ import jmespath
 import msgspec
 from msgspec import Meta, Struct
 
-from arrivals.shared.durations import parse_duration
-from arrivals.shared.errors import WrongUse
+from arrivals.shared.base.durations import parse_duration
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.timestamps import EPOCH, rfc3339
 from arrivals.shared.formats.mapping import parse_mapping
-from arrivals.shared.timestamps import EPOCH, rfc3339
 
 _DEFINITIONS = Path(__file__).with_name("definitions")
 _PLACEHOLDER = re.compile(r"\{(since|until|day_after)(_unix|_ms)?(?::([^}]+))?\}")

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from arrivals.shared.connectors.answers import Answer
 from arrivals.shared.connectors.config import filled, length
 from arrivals.shared.connectors.link import Link
-from arrivals.shared.incidents import CONNECTOR, Finding
-from arrivals.shared.reading.redaction import redact
+from arrivals.shared.model.incidents import CONNECTOR, Finding
+from arrivals.shared.parsing.redaction import redact
 from arrivals.shared.store import connectors, incidents
 from arrivals.shared.store.connectors import Probe
 from arrivals.shared.store.database import Connection

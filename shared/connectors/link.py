@@ -14,19 +14,19 @@ import msgspec
 from msgspec.structs import replace
 
 from arrivals.schemas.settings import Settings
-from arrivals.shared import home
+from arrivals.shared.base import home
+from arrivals.shared.base.errors import WrongUse, quoted
+from arrivals.shared.base.outages import OUTAGES
+from arrivals.shared.base.sealing import Sealer
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.connectors import oauth
 from arrivals.shared.connectors.answers import Answer
 from arrivals.shared.connectors.config import parse_config
 from arrivals.shared.connectors.oauth import Secrets
 from arrivals.shared.connectors.transport import Transport, origin
-from arrivals.shared.errors import WrongUse, quoted
-from arrivals.shared.outages import OUTAGES
-from arrivals.shared.sealing import Sealer
 from arrivals.shared.store import connectors, database
 from arrivals.shared.store.connectors import Connector
 from arrivals.shared.store.database import Pool
-from arrivals.shared.timestamps import utc_now
 
 _SHORTEST_SECRET = 6
 # A suspended process gives up the right to refresh.

@@ -11,10 +11,10 @@ import httpx
 from msgspec import Struct
 from msgspec.structs import replace
 
+from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.connectors.answers import Answer, at, without_token
 from arrivals.shared.connectors.config import Config, OAuth
 from arrivals.shared.connectors.transport import Transport
-from arrivals.shared.errors import WrongUse
 
 
 class Secrets(Struct, frozen=True, tag="connector.1"):

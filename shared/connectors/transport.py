@@ -6,7 +6,7 @@ from datetime import datetime
 
 import httpx
 
-from arrivals.shared import limits
+from arrivals.shared.base import limits
 from arrivals.shared.connectors.answers import Answer, classify
 from arrivals.shared.connectors.config import Config, followed
 

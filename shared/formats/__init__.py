@@ -1,6 +1,6 @@
-"""Formats: how a body becomes observations. docs/formats.md describes the interface."""
+"""Formats: how a body becomes observations. docs/mappings.md describes the interface."""
 
-from arrivals.shared.errors import Invalid
+from arrivals.shared.base.errors import Invalid
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Rejected, each_record
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from arrivals.schemas.log import TimeRepair
-from arrivals.shared import timestamps
-from arrivals.shared.errors import Invalid, quoted
+from arrivals.shared.base import timestamps
+from arrivals.shared.base.errors import Invalid, quoted
 
 # The instants that a timestamp may mean, its own offset in seconds, and the zone that applied.
 Placed = tuple[tuple[int, ...], int | None, str | None]

@@ -16,8 +16,8 @@ from typing import IO
 
 import webencodings
 
-from arrivals.shared import limits
-from arrivals.shared.errors import Invalid
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import Invalid
 from arrivals.shared.formats.interface import Body, Stream
 
 GZIP = b"\x1f\x8b"

@@ -8,11 +8,11 @@ from xxhash import xxh3_64_intdigest
 
 from arrivals.schemas.log import Metric, Parsing, TimeRepair
 from arrivals.schemas.work import Detail, Observation
-from arrivals.shared import limits, timestamps
-from arrivals.shared.errors import Invalid, quoted
+from arrivals.shared.base import limits, timestamps
+from arrivals.shared.base.errors import Invalid, quoted
 from arrivals.shared.formats import fields
 from arrivals.shared.formats.clock import Clock, ambiguous
-from arrivals.shared.metrics import converter
+from arrivals.shared.model.catalogue import converter
 
 _NO_DETAIL = Detail()
 _encode = msgspec.msgpack.Encoder().encode

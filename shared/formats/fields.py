@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from arrivals.shared import limits
-from arrivals.shared.errors import Invalid, quoted
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import Invalid, quoted
 
 _LARGEST = sys.float_info.max
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")

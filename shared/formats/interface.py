@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from arrivals.schemas.work import Observation
-from arrivals.shared import limits
-from arrivals.shared.errors import Invalid
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import Invalid
 from arrivals.shared.formats.context import Context
 
 Body = bytes | mmap

@@ -11,8 +11,8 @@ from typing import Any
 
 import msgspec
 
-from arrivals.shared import limits
-from arrivals.shared.errors import Invalid, quoted
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import Invalid, quoted
 from arrivals.shared.formats import fields
 from arrivals.shared.formats.interface import Body, release
 

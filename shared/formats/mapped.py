@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from arrivals.shared.errors import Invalid, quoted
+from arrivals.shared.base.errors import Invalid, quoted
 from arrivals.shared.formats import fields, json_records, tables
 from arrivals.shared.formats.containers import in_utf8
 from arrivals.shared.formats.context import Context, folded

@@ -9,9 +9,9 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from arrivals.shared.errors import Invalid, WrongUse
+from arrivals.shared.base.errors import Invalid, WrongUse
+from arrivals.shared.base.timestamps import find_zone, pattern_fault
 from arrivals.shared.formats.context import folded
-from arrivals.shared.timestamps import find_zone, pattern_fault
 
 Path = str | list[str]
 Getter = Callable[[dict[str, Any]], Any]

@@ -9,12 +9,12 @@ import msgspec
 from msgspec.structs import astuple
 
 from arrivals.schemas.work import Observation
-from arrivals.shared import limits
-from arrivals.shared.errors import Invalid
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import Invalid
+from arrivals.shared.base.timestamps import common
 from arrivals.shared.formats import json_records
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Format, Item, Rejected
-from arrivals.shared.timestamps import common
 
 
 class _Sample(msgspec.Struct, forbid_unknown_fields=True, gc=False):

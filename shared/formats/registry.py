@@ -5,17 +5,17 @@ from importlib.metadata import entry_points
 from pkgutil import resolve_name
 
 from arrivals.schemas.log import Parsing
-from arrivals.shared.errors import WrongUse, quoted
+from arrivals.shared.base.errors import WrongUse, quoted
 from arrivals.shared.formats.interface import Format
 
 # Loaded when first used, like the formats of other packages.
 _OWN = {
     "native": "native:NATIVE",
-    "owntracks": "owntracks:OWNTRACKS",
-    "overland": "overland:OVERLAND",
-    "osmand": "osmand:OSMAND",
-    "health-auto-export": "health_auto_export:HEALTH_AUTO_EXPORT",
-    "health-connect": "health_connect:HEALTH_CONNECT",
+    "owntracks": "apps.owntracks:OWNTRACKS",
+    "overland": "apps.overland:OVERLAND",
+    "osmand": "apps.osmand:OSMAND",
+    "health-auto-export": "apps.health_auto_export:HEALTH_AUTO_EXPORT",
+    "health-connect": "apps.health_connect:HEALTH_CONNECT",
     "mapped": "mapped:MAPPED",
     "import": "files.importing:IMPORT",
 }

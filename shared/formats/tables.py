@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
-from arrivals.shared import limits
-from arrivals.shared.errors import Invalid, quoted
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import Invalid, quoted
 from arrivals.shared.formats.context import folded
 from arrivals.shared.formats.interface import Body, Stream
-from arrivals.shared.metrics import CATALOGUE, converter
+from arrivals.shared.model.catalogue import CATALOGUE, converter
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_BYTES = 256 * limits.KB

@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from arrivals.schemas.work import Observation
-from arrivals.shared.errors import Invalid
+from arrivals.shared.base.errors import Invalid
+from arrivals.shared.base.timestamps import SECOND, instant, micros, rfc3339
 from arrivals.shared.formats import tables
 from arrivals.shared.formats.context import Context, folded
 from arrivals.shared.formats.interface import Item, Rejected
-from arrivals.shared.metrics import converter
-from arrivals.shared.timestamps import SECOND, instant, micros, rfc3339
+from arrivals.shared.model.catalogue import converter
 
 _STAGES = {
     "awake": ("awake", "wake", "wach", "awake_in_bed", "éveillé", "despierto", "wakker"),

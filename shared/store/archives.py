@@ -7,7 +7,7 @@ from asyncpg import Record
 from msgspec import Struct
 
 from arrivals.schemas.archives import ArchiveSettings, Manifest, Verdict
-from arrivals.shared.errors import WrongUse
+from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.store.database import Connection
 
 _ADD = "INSERT INTO archive VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING RETURNING name"

@@ -7,16 +7,17 @@ from datetime import datetime, timedelta
 from operator import attrgetter
 
 from arrivals.schemas.work import Chunk
-from arrivals.shared import accounting, freshness, telemetry
-from arrivals.shared.accounting import Account, Days
-from arrivals.shared.freshness import Cause, FeedState, Series
-from arrivals.shared.merge import is_deleted
-from arrivals.shared.names import received_at
+from arrivals.shared.base import telemetry
+from arrivals.shared.base.names import received_at
+from arrivals.shared.base.timestamps import instant
+from arrivals.shared.model import accounting, freshness
+from arrivals.shared.model.accounting import Account, Days
+from arrivals.shared.model.freshness import Cause, FeedState, Series
+from arrivals.shared.model.merge import is_deleted
 from arrivals.shared.store import deliveries, feeds, letters, rows
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.partitions import Partitions
 from arrivals.shared.store.rows import Incoming
-from arrivals.shared.timestamps import instant
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ from asyncpg import Record
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from arrivals.shared.errors import WrongUse
+from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.leases import LeaseLost
 

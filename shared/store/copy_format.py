@@ -8,9 +8,9 @@ from struct import Struct
 from typing import Any
 
 from arrivals.schemas.work import Detail
-from arrivals.shared.freshness import Series
-from arrivals.shared.merge import Row
-from arrivals.shared.names import received_micros
+from arrivals.shared.base.names import received_micros
+from arrivals.shared.model.freshness import Series
+from arrivals.shared.model.merge import Row
 from arrivals.shared.store.database import Connection
 
 SourcePlace = tuple[int, int, int, str]  # feed, series, event time and source id

@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from arrivals.shared.accounting import Account
-from arrivals.shared.names import delivery_id
+from arrivals.shared.base.names import delivery_id
+from arrivals.shared.base.timestamps import micros
+from arrivals.shared.model.accounting import Account
 from arrivals.shared.store.database import Connection
-from arrivals.shared.timestamps import micros
 
 IdRange = tuple[bytes, bytes]
 ALL_IDS = (bytes(16), b"\xff" * 16)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import asyncpg
 
-from arrivals.shared.errors import WrongUse
+from arrivals.shared.base.errors import WrongUse
 
 if TYPE_CHECKING:
     Connection: TypeAlias = (

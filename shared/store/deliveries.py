@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from arrivals.shared.accounting import Account
+from arrivals.shared.model.accounting import Account
 from arrivals.shared.store.database import Connection
 
 _LOAD = "SELECT * FROM delivery WHERE id = ANY($1)"

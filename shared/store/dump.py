@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from arrivals.shared.errors import WrongUse
+from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.store import partitions
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.migrate import migrate

@@ -8,12 +8,12 @@ from asyncpg import BitString, Range
 from msgspec.structs import astuple
 
 from arrivals.schemas.log import FeedConfigured, Metric
-from arrivals.shared import freshness
-from arrivals.shared.accounting import SLOTS, Days
-from arrivals.shared.errors import no_such_feed
-from arrivals.shared.freshness import FeedState, Series
+from arrivals.shared.base.errors import no_such_feed
+from arrivals.shared.base.timestamps import EARLIEST, zone_or_utc
+from arrivals.shared.model import freshness
+from arrivals.shared.model.accounting import SLOTS, Days
+from arrivals.shared.model.freshness import FeedState, Series
 from arrivals.shared.store.database import Connection
-from arrivals.shared.timestamps import EARLIEST, zone_or_utc
 
 _FEED = f"SELECT {', '.join(FeedState.__struct_fields__[:-1])} FROM feed"
 # Always in the order of names, or two commits could each wait for the other.

@@ -8,9 +8,9 @@ import msgspec
 from asyncpg import Record
 
 from arrivals.schemas.work import Detail, Observation
-from arrivals.shared.freshness import FeedState
-from arrivals.shared.merge import Identity, Row
-from arrivals.shared.names import received_micros
+from arrivals.shared.base.names import received_micros
+from arrivals.shared.model.freshness import FeedState
+from arrivals.shared.model.merge import Identity, Row
 from arrivals.shared.store.database import Connection
 
 _SELECT = """

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from msgspec.structs import astuple
 
-from arrivals.shared import incidents
-from arrivals.shared.incidents import Alert, Finding, Incident, Route, Transitions
+from arrivals.shared.model import incidents
+from arrivals.shared.model.incidents import Alert, Finding, Incident, Route, Transitions
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.leases import Lease
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from cronsim import CronSim
 
-from arrivals.shared.errors import Unavailable
+from arrivals.shared.base.errors import Unavailable
 from arrivals.shared.store.database import Connection
 
 # By the database's clock, which is the one clock that every copy shares.

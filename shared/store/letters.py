@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from arrivals.schemas.work import Letter
-from arrivals.shared.accounting import Account
+from arrivals.shared.model.accounting import Account
 from arrivals.shared.store.database import Connection
 
 _SAVE = """

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from arrivals.shared.errors import WrongUse
-from arrivals.shared.metrics import CATALOGUE
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.model.catalogue import CATALOGUE
 from arrivals.shared.store.database import Connection, check_durable
 from arrivals.shared.store.feeds import add_metrics
 

@@ -7,8 +7,8 @@ from typing import Any
 from asyncpg import Record
 from msgspec import Raw, Struct
 
+from arrivals.shared.base.timestamps import EARLIEST, LATEST, instant
 from arrivals.shared.store.database import Connection
-from arrivals.shared.timestamps import EARLIEST, LATEST, instant
 
 
 class Exported(Struct, gc=False):

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
+from arrivals.shared.base.timestamps import DAY, instant
 from arrivals.shared.store.database import Connection
-from arrivals.shared.timestamps import DAY, instant
 
 _LOCK = "SELECT pg_advisory_xact_lock(hashtext('arrivals.partitions'))"
 _UNCOVERED = """

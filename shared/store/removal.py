@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 import asyncpg
 
+from arrivals.shared.base.timestamps import EARLIEST, instant
 from arrivals.shared.store import archives, corrections, feeds, workouts
 from arrivals.shared.store.database import Connection
-from arrivals.shared.timestamps import EARLIEST, instant
 
 _TURN = "SELECT pg_advisory_lock(hashtext('arrivals.removal'))"
 _HOLD_OFF = "SELECT pg_advisory_lock_shared(hashtext('arrivals.removal'))"

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from asyncpg import Range, Record
 
-from arrivals.shared.accounting import Account
-from arrivals.shared.freshness import FeedState
+from arrivals.shared.model.accounting import Account
+from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.store import database, rows
 from arrivals.shared.store.database import Connection
 

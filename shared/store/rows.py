@@ -8,14 +8,14 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from arrivals.schemas.work import Chunk, Detail, Observation
-from arrivals.shared.freshness import FeedState, Series
-from arrivals.shared.merge import Row, Tally, merge
-from arrivals.shared.reading.chunks import decode_observations
+from arrivals.shared.base.timestamps import micros
+from arrivals.shared.model.freshness import FeedState, Series
+from arrivals.shared.model.merge import Row, Tally, merge
+from arrivals.shared.parsing.chunks import decode_observations
 from arrivals.shared.store import copy_format
 from arrivals.shared.store.copy_format import SourcePlace
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.finding import KEYS, Found, find, key_arrays
-from arrivals.shared.timestamps import micros
 
 _REMOVE = f"""
 DELETE FROM observation o USING {KEYS}

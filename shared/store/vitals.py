@@ -2,9 +2,9 @@
 
 from datetime import datetime, timedelta
 
-from arrivals.shared.names import delivery_id
+from arrivals.shared.base.names import delivery_id
+from arrivals.shared.base.timestamps import micros
 from arrivals.shared.store.database import Connection
-from arrivals.shared.timestamps import micros
 
 _TIMED = "current_setting('track_wal_io_timing')::boolean"
 _WAL = f"SELECT wal_sync, CASE WHEN {_TIMED} THEN wal_sync_time END FROM pg_stat_wal"

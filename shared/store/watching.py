@@ -5,10 +5,10 @@ from datetime import date, datetime
 
 from asyncpg import Record
 
-from arrivals.shared.accounting import Day
-from arrivals.shared.names import delivery_id
+from arrivals.shared.base.names import delivery_id
+from arrivals.shared.base.timestamps import micros
+from arrivals.shared.model.accounting import Day
 from arrivals.shared.store.database import Connection
-from arrivals.shared.timestamps import micros
 
 _DAYS = "SELECT * FROM feed_day WHERE feed_id = ANY($1) AND day >= $2 ORDER BY feed_id, day"
 _TO_LEARN = """

@@ -10,10 +10,10 @@ from itertools import pairwise
 import msgspec
 import psutil
 
+from arrivals.shared.base.sealing import Sealer
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.connectors.oauth import Secrets
-from arrivals.shared.sealing import Sealer
 from arrivals.shared.store import connectors, database
-from arrivals.shared.timestamps import utc_now
 from tests.bench import load, sites
 from tests.harness import sample
 from tests.targets import serving

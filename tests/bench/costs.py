@@ -7,7 +7,7 @@ from timeit import timeit
 
 import uvloop
 
-from arrivals.shared.tracing import stage
+from arrivals.shared.base.tracing import stage
 from tests.bench import load, sites
 from tests.bench.workloads import WORKLOADS, requests
 

@@ -10,13 +10,13 @@ import uvloop
 
 from arrivals.schemas.ingest_pb2 import Batch
 from arrivals.schemas.work import Observation
+from arrivals.shared.base.names import delivery_id
+from arrivals.shared.base.timestamps import DAY, instant, micros, rfc3339, utc_now
 from arrivals.shared.broker import connection, streams, subjects
-from arrivals.shared.freshness import Series
-from arrivals.shared.merge import Row
-from arrivals.shared.names import delivery_id
+from arrivals.shared.model.freshness import Series
+from arrivals.shared.model.merge import Row
 from arrivals.shared.store import copy_format, database, rows
 from arrivals.shared.store.partitions import Partitions
-from arrivals.shared.timestamps import DAY, instant, micros, rfc3339, utc_now
 from tests import rpc
 from tests.bench import bridge, load, sites
 from tests.bench.workloads import WORKLOADS, requests

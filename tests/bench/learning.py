@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from arrivals.shared.durations import spoken
+from arrivals.shared.base.durations import spoken
 from tests.simulation import scores
 
 

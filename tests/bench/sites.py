@@ -14,12 +14,12 @@ import psutil
 
 from arrivals.schemas.log import FeedConfigured, Parsing, Watch
 from arrivals.services.cli.local.instance import is_free
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker import connection, streams, subjects
 from arrivals.shared.broker.access import Access, FeedAccess, hashed
 from arrivals.shared.broker.log import Log
-from arrivals.shared.cadence import CONTINUOUS
+from arrivals.shared.model.cadence import CONTINUOUS
 from arrivals.shared.store import database
-from arrivals.shared.timestamps import utc_now
 from tests.bench import baseline, bridge, load
 from tests.harness import Parts, Site, ready, sample, stop, until
 

@@ -8,8 +8,8 @@ from datetime import timedelta
 import uvloop
 
 from arrivals.services.watchdog.sweep import Pipeline, sweep
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.store import database, incidents
-from arrivals.shared.timestamps import utc_now
 from tests.bench import sites
 from tests.bench.workloads import Workload, requests
 from tests.harness import ARRIVALS

@@ -6,9 +6,9 @@ import psutil
 
 from arrivals.services.cli.local.instance import free_port
 from arrivals.services.watchdog.emergency import Emergency
-from arrivals.shared.sealing import Sealer
+from arrivals.shared.base.sealing import Sealer
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.store import database
-from arrivals.shared.timestamps import utc_now
 from tests.harness import sample, stop, until
 
 

@@ -19,8 +19,7 @@ import pytest
 from arrivals.services.cli.local.broker import find_program
 from arrivals.services.cli.local.instance import free_port
 from tests import certificates, rpc
-from tests.harness import ARRIVALS, Site, sample, samples, stop, until
-from tests.pipeline.test_project import ROOT
+from tests.harness import ARRIVALS, ROOT, Site, sample, samples, stop, until
 
 
 def needs(*programs):
@@ -174,8 +173,6 @@ def test_the_compose_file_serves_every_protocol_through_traefik(tmp_path, parts)
 @needs("promtool")
 def test_alert_rules_and_dashboard_are_valid_and_name_real_metrics(tmp_path):
     from prometheus_client import REGISTRY
-
-    from arrivals.shared import telemetry  # noqa: F401
 
     panels = json.loads((ROOT / "deploy/grafana.json").read_text())["panels"]
     rules = [

@@ -12,9 +12,7 @@ import jsonschema
 import pytest
 
 from tests import harness
-from tests.harness import Site, sample
-
-ROOT = Path(__file__).resolve().parents[2]
+from tests.harness import ROOT, Site, sample
 
 
 def blocks(page, language):

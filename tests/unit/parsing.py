@@ -4,10 +4,10 @@ import json
 from datetime import UTC, datetime
 
 from arrivals.schemas.log import Delivery, Parsing
-from arrivals.shared.metrics import CATALOGUE
-from arrivals.shared.names import delivery_id
-from arrivals.shared.reading.parts import Layer, Part, parts
-from arrivals.shared.timestamps import instant, micros
+from arrivals.shared.base.names import delivery_id
+from arrivals.shared.base.timestamps import instant, micros
+from arrivals.shared.model.catalogue import CATALOGUE
+from arrivals.shared.parsing.parts import Layer, Part, parts
 
 RECEIVED = micros(datetime(2026, 6, 1, tzinfo=UTC))
 

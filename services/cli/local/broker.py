@@ -8,9 +8,9 @@ from importlib.metadata import files
 from pathlib import Path
 
 from arrivals.services.cli.local.children import Child
+from arrivals.shared.base.errors import Unavailable, WrongUse
+from arrivals.shared.base.home import Instance, write_private
 from arrivals.shared.broker import connection, server_config
-from arrivals.shared.errors import Unavailable, WrongUse
-from arrivals.shared.home import Instance, write_private
 
 _OLDEST = (2, 10)  # the first with sync_interval
 

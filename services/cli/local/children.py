@@ -12,8 +12,8 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from arrivals.shared.errors import Unavailable
-from arrivals.shared.logs import log
+from arrivals.shared.base.errors import Unavailable
+from arrivals.shared.base.journal import journal
 
 _PR_SET_PDEATHSIG = 1
 _START_SECONDS = 600  # crash recovery of a large store
@@ -77,7 +77,9 @@ class Child:
             started = monotonic()
             while self.process and self.process.poll() is None:
                 await asyncio.sleep(0.75)
-            log.warning("restarting", part=self.name, status=self.process and self.process.poll())
+            journal.warning(
+                "restarting", part=self.name, status=self.process and self.process.poll()
+            )
             pause = 0 if monotonic() - started > 30 else min(pause * 2 + 0.1, 5)
             await asyncio.sleep(pause)
             self.spawn()

@@ -15,10 +15,10 @@ from arrivals.schemas.settings import Settings
 from arrivals.services.cli.local.broker import broker
 from arrivals.services.cli.local.children import Child
 from arrivals.services.cli.local.postgres import postgres
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.home import Instance, new_key, read_instance
+from arrivals.shared.base.journal import journal
 from arrivals.shared.broker import connection, streams
-from arrivals.shared.errors import WrongUse
-from arrivals.shared.home import Instance, new_key, read_instance
-from arrivals.shared.logs import log
 from arrivals.shared.store import database
 from arrivals.shared.store.migrate import migrate
 
@@ -88,7 +88,7 @@ def planned(settings: Settings, nats_port: int | None = None) -> Instance:
     elif instance.nats_port in (0, *taken) or not is_free(host, instance.nats_port):
         before, instance.nats_port = instance.nats_port, free_port(host, besides=taken)
         if before:
-            log.warning("broker_port_taken", before=before, now=instance.nats_port)
+            journal.warning("broker_port_taken", before=before, now=instance.nats_port)
     taken.append(instance.nats_port)
     if instance.database_port in (0, *taken) or not is_free("127.0.0.1", instance.database_port):
         instance.database_port = free_port("127.0.0.1", besides=taken)

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from arrivals.services.cli.local.children import Child
-from arrivals.shared.errors import Unavailable, WrongUse
-from arrivals.shared.home import Instance, write_private
-from arrivals.shared.outages import OUTAGES
+from arrivals.shared.base.errors import Unavailable, WrongUse
+from arrivals.shared.base.home import Instance, write_private
+from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.store import database
 
 _OLDEST = 15

@@ -6,14 +6,14 @@ from math import asinh
 from pathlib import PurePath, PurePosixPath
 from typing import IO
 
-from arrivals.shared.errors import Invalid
+from arrivals.shared.base.errors import Invalid
+from arrivals.shared.base.timestamps import common, find_zone
 from arrivals.shared.formats import vendors
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.files import tracks
 from arrivals.shared.formats.files.xml_elements import Element, elements
 from arrivals.shared.formats.interface import Body, Ignored, Item, Record
 from arrivals.shared.formats.vendors import amount, converted, present
-from arrivals.shared.timestamps import common, find_zone
 
 _METRICS = {
     f"HKQuantityTypeIdentifier{theirs}": ours

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from arrivals.shared import limits
-from arrivals.shared.errors import Invalid
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import Invalid
+from arrivals.shared.base.timestamps import instant
 from arrivals.shared.formats import vendors
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Item, Record, Stream
 from arrivals.shared.formats.vendors import known, present
-from arrivals.shared.timestamps import instant
 
 Message = dict[str, Any]
 LARGEST = 32 * limits.MB

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
-from arrivals.shared.errors import Invalid
+from arrivals.shared.base.errors import Invalid
 from arrivals.shared.formats import fields, json_records, vendors
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Ignored, Item, Record

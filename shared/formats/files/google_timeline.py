@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
-from arrivals.shared import timestamps
-from arrivals.shared.errors import Invalid
+from arrivals.shared.base import timestamps
+from arrivals.shared.base.errors import Invalid
 from arrivals.shared.formats import json_records
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Ignored, Item, Record

@@ -7,8 +7,8 @@ from collections.abc import Mapping as Catalogue
 from functools import partial
 
 from arrivals.schemas.log import Metric
-from arrivals.shared import timestamps
-from arrivals.shared.errors import Invalid, quoted
+from arrivals.shared.base import timestamps
+from arrivals.shared.base.errors import Invalid, quoted
 from arrivals.shared.formats import fields, tables, vendors
 from arrivals.shared.formats.context import Context, folded
 from arrivals.shared.formats.interface import Body, Item, Record
@@ -22,7 +22,7 @@ from arrivals.shared.formats.mapping import (
     Time,
 )
 from arrivals.shared.formats.tables import Table
-from arrivals.shared.metrics import converter
+from arrivals.shared.model.catalogue import converter
 
 _PATHS = {
     "timestamp": ("timestamp", "event_time_utc", "date_time", "datetime",

@@ -9,12 +9,12 @@ from functools import partial
 from itertools import islice, takewhile
 from typing import Any
 
-from arrivals.shared import limits, timestamps
-from arrivals.shared.errors import Invalid, quoted
+from arrivals.shared.base import limits, timestamps
+from arrivals.shared.base.errors import Invalid, quoted
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Ignored, Item, Record
 from arrivals.shared.formats.vendors import lasting, present
-from arrivals.shared.metrics import CALENDAR
+from arrivals.shared.model.catalogue import CALENDAR
 
 LARGEST = 32 * limits.MB
 HORIZON = timedelta(days=400)

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import PurePosixPath
 from zipfile import ZipFile, ZipInfo
 
-from arrivals.shared import limits
-from arrivals.shared.errors import Invalid
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import Invalid
 from arrivals.shared.formats.containers import GZIP, Unpacker, check_depth, in_utf8, is_packed
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.files import (

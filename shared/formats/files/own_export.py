@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from arrivals.schemas.work import Detail
-from arrivals.shared import timestamps
+from arrivals.shared.base import timestamps
 from arrivals.shared.formats import fields, json_records, tables
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Item, Record

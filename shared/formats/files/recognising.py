@@ -7,9 +7,14 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from arrivals.shared import limits
-from arrivals.shared.errors import Invalid
-from arrivals.shared.formats import json_records, mapped, owntracks, tables
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import Invalid
+from arrivals.shared.formats import json_records, mapped, tables
+from arrivals.shared.formats.apps import owntracks
+from arrivals.shared.formats.apps.health_auto_export import HEALTH_AUTO_EXPORT
+from arrivals.shared.formats.apps.health_connect import HEALTH_CONNECT
+from arrivals.shared.formats.apps.osmand import OSMAND
+from arrivals.shared.formats.apps.overland import OVERLAND
 from arrivals.shared.formats.context import Context, folded
 from arrivals.shared.formats.files import (
     apple_health,
@@ -22,8 +27,6 @@ from arrivals.shared.formats.files import (
     tracks,
 )
 from arrivals.shared.formats.files.xml_elements import root_of
-from arrivals.shared.formats.health_auto_export import HEALTH_AUTO_EXPORT
-from arrivals.shared.formats.health_connect import HEALTH_CONNECT
 from arrivals.shared.formats.interface import (
     Body,
     Format,
@@ -34,8 +37,6 @@ from arrivals.shared.formats.interface import (
 )
 from arrivals.shared.formats.mapping import Mapping, parse_mapping
 from arrivals.shared.formats.native import NATIVE
-from arrivals.shared.formats.osmand import OSMAND
-from arrivals.shared.formats.overland import OVERLAND
 
 Parse = Callable[[Body, Context], Iterable[Item]]
 HEAD_BYTES = 256 * limits.KB

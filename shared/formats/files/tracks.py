@@ -8,14 +8,14 @@ from datetime import date, timedelta
 from functools import partial
 from typing import Any
 
-from arrivals.shared import limits
-from arrivals.shared.errors import Invalid
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import Invalid
+from arrivals.shared.base.timestamps import GPS_ROLLOVER
 from arrivals.shared.formats import vendors
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.files.xml_elements import Element, elements, leaves, local_name
 from arrivals.shared.formats.interface import Body, Ignored, Item, Record, Stream
 from arrivals.shared.formats.vendors import amount, known, present
-from arrivals.shared.timestamps import GPS_ROLLOVER
 
 _READINGS = {
     "elevation": ("ele", "altitudemeters"),

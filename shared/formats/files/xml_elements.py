@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 from typing import IO, Any
 
-from arrivals.shared import limits
-from arrivals.shared.errors import Invalid
+from arrivals.shared.base import limits
+from arrivals.shared.base.errors import Invalid
 from arrivals.shared.formats.interface import Body, Stream
 
 Element = Any

@@ -1,1 +1,0 @@
-"""Judging recurring exports by their content."""

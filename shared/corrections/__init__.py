@@ -1,0 +1,1 @@
+"""Making stored rows agree with the log."""

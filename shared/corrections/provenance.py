@@ -1,0 +1,99 @@
+"""Every version of one observation, found by parsing its deliveries again."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from arrivals.schemas.log import Delivery
+from arrivals.schemas.work import Observation
+from arrivals.shared.base.names import received_at
+from arrivals.shared.base.timestamps import instant
+from arrivals.shared.corrections.sources import Source
+from arrivals.shared.formats.registry import parser_version
+from arrivals.shared.model.accounting import Account
+from arrivals.shared.model.merge import is_deleted, version
+from arrivals.shared.parsing.bodies import Opened
+from arrivals.shared.parsing.layers import read
+
+
+class Version(Struct):
+    """`state` is current, superseded, undone, or corrected for an earlier reading of a record."""
+
+    state: str
+    delivery: str
+    record: int
+    received_at: datetime
+    batch: str | None
+    parser_version: str
+    correction: str | None
+    timestamp_raw: str
+    event_time_utc: datetime | None
+    value: float | None
+    lat: float | None
+    lon: float | None
+    deleted: bool
+
+
+def _is_same(each: Observation, row: dict[str, Any]) -> bool:
+    if row["source_record_id"] is not None:
+        return bool(each.source_id == row["source_record_id"])
+    key = each.metric, each.variant, instant(each.time)
+    return key == (row["metric"], row["variant"], row["event_time_utc"])
+
+
+async def versions(source: Source, accounts: list[Account], row: dict[str, Any]) -> list[Version]:
+    """Oldest first, so the current one is last unless a later one was undone."""
+    found = []
+    async for account, delivery, opened in source.bodies(accounts):
+        found += _in_delivery(source, account, delivery, opened, row)
+    return [each for _, each in sorted(found, key=lambda pair: pair[0])]
+
+
+def _in_delivery(
+    source: Source, account: Account, delivery: Delivery, opened: Opened, row: dict[str, Any]
+) -> list[tuple[tuple[object, ...], Version]]:
+    covering = source.covering(account)
+    records: dict[int, tuple[Observation, int]] = {}
+    found: list[tuple[tuple[object, ...], Version]] = []
+    # From the latest reading back, since an earlier one may have put the record elsewhere.
+    for count in range(len(covering), -1, -1):
+        recipe = source.recipe(account, count)
+        for part in read(opened.body, recipe.layers, delivery):
+            for each in part.observations:
+                later = records.get(each.record)
+                if later is None and not _is_same(each, row):
+                    continue
+                if later and later[0].metric != each.metric:
+                    continue
+                action = covering[count - 1][0].action if count else None
+                described = _described(
+                    account, each, parser_version(recipe.newest.parsing_of(delivery))
+                )
+                described.correction = str(action.__struct_config__.tag) if action else None
+                if later and later[0] == each:
+                    held = found[later[1]][1]
+                    held.parser_version, held.correction = (
+                        described.parser_version,
+                        described.correction,
+                    )
+                    continue
+                if later or count < len(covering):
+                    described.state = "corrected"
+                elif account.undone:
+                    described.state = "undone"
+                elif (account.id, each.record) == (row["delivery"], row["record"]):
+                    described.state = "current"
+                rank = found[later[1]][0][0] if later else version(each, account.id)
+                records[each.record] = each, len(found)
+                found.append(((rank, count), described))
+    return found
+
+
+def _described(account: Account, each: Observation, parser: str) -> Version:
+    detail = each.detail
+    return Version(
+        "superseded", account.id.hex(), each.record + 1, received_at(account.id), account.batch,
+        parser, None, each.raw, instant(each.time) if each.raw else None, each.value,
+        detail.lat if detail else None, detail.lon if detail else None, is_deleted(each),
+    )  # fmt: skip

@@ -1,0 +1,158 @@
+"""The first half of a correction: parse deliveries again and set the results aside."""
+
+from collections.abc import AsyncIterator, Iterable
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from arrivals.schemas.events import DeadLetter
+from arrivals.schemas.log import Delivery
+from arrivals.schemas.work import Chunk
+from arrivals.shared.base.spool import Spool
+from arrivals.shared.corrections.report import Example, Report
+from arrivals.shared.corrections.sources import Source
+from arrivals.shared.model.accounting import Account
+from arrivals.shared.parsing.background import stepped
+from arrivals.shared.parsing.bodies import Opened
+from arrivals.shared.parsing.chunks import Reading, readings
+from arrivals.shared.parsing.parts import Part
+
+_LAST_RECORD = 2**31 - 1
+
+
+class Outcome(Struct, array_like=True):
+    """A delivery's account before and after. It has `pieces` entries in the second spool.
+
+    `spared` are the half-open ranges of rejected records, whose rows stay if they have any.
+    """
+
+    before: Account
+    after: Account
+    changed: bool = False
+    accepted: int = 0
+    pieces: int = 0
+    letters: list[str] = []
+    spared: list[tuple[int, int]] = []
+
+
+class Piece(Struct, array_like=True):
+    chunk: Chunk
+    dead: list[DeadLetter]
+
+
+class Rereading:
+    """`days` and `metrics` say which partitions and series the results need."""
+
+    def __init__(self, source: Source, report: Report, *, now: datetime) -> None:
+        self._source, self._report, self._now = source, report, now
+        self.outcomes = Spool(Outcome)
+        self.pieces = Spool(Piece)
+        self.days: set[int] = set()
+        self.metrics: set[str] = set()
+        self.any_changed = False
+
+    async def selected(self, accounts: list[Account], *, force: bool) -> None:
+        """With `force`, even a delivery that reads as before counts as changed."""
+        live = []
+        for account in accounts:
+            self._report.deliveries += 1
+            if self._source.recipe(account).undone:
+                self._undo(account, force)
+            else:
+                live.append(account)
+        self._report.missing += len(live)
+        async for account, delivery, opened in self._source.bodies(live):
+            self._report.missing -= 1
+            await self._read(account, delivery, opened, force)
+
+    async def neighbours(self, accounts: Iterable[Account], out: Spool[Chunk]) -> bool:
+        """Read deliveries whose versions may come back. True if some now count as selected."""
+        grew = False
+        async for account, delivery, opened in self._source.bodies(accounts):
+            mark, check = out.size, _blank(account)
+            async for reading in self._readings(account, delivery, opened):
+                check.describe(reading.chunk)
+                if account.complete or reading.chunk.number in account.chunks_done:
+                    out.append(reading.chunk)
+            # Its parser's code has changed since. Merging only that would give it second rows.
+            if account.complete and check.digest != account.digest:
+                out.size, grew = mark, True
+                self._report.deliveries += 1
+                await self._read(account, delivery, opened, True)
+        return grew
+
+    def _readings(
+        self, account: Account, delivery: Delivery, opened: Opened
+    ) -> AsyncIterator[Reading]:
+        recipe = self._source.recipe(account)
+        return stepped(
+            readings(delivery, account.position, opened, recipe, now=self._now), opened.body
+        )
+
+    def _undo(self, account: Account, force: bool) -> None:
+        if account.undone and not force:
+            return
+        after = _blank(account)
+        after.undone, after.chunks, after.chunks_done = True, account.chunks, account.chunks_done
+        after.ignored = account.records
+        self.any_changed = True
+        self.outcomes.append(Outcome(account, after, changed=True))
+
+    async def _read(
+        self, account: Account, delivery: Delivery, opened: Opened, force: bool
+    ) -> None:
+        recipe = self._source.recipe(account)
+        outcome, mark = Outcome(account, _blank(account)), self.pieces.size
+        after = outcome.after
+        async for reading in self._readings(account, delivery, opened):
+            chunk, part = reading.chunk, reading.part
+            after.describe(chunk)
+            after.parser_version = chunk.parser_version
+            outcome.accepted += len(part.observations)
+            outcome.pieces += 1
+            outcome.letters += [letter.id for letter in chunk.letters]
+            if not recipe.withdraws:
+                _spare(outcome.spared, part)
+            if chunk.extent:
+                self.days |= chunk.extent.days
+                self.metrics |= chunk.extent.metrics
+            self.pieces.append(Piece(chunk, reading.dead))
+            self._note(chunk, part)
+        stale_rows = recipe.withdraws and account.rejected > 0
+        outcome.changed = force or stale_rows or account.undone or after.digest != account.digest
+        if outcome.spared and account.first_event and account.last_event:
+            after.widen(account.first_event, account.last_event)
+            after.has_ids |= account.has_ids
+        if not outcome.changed and not outcome.letters:
+            outcome.pieces, self.pieces.size = 0, mark
+        self.any_changed |= outcome.changed
+        self.outcomes.append(outcome)
+
+    def _note(self, chunk: Chunk, part: Part) -> None:
+        report = self._report
+        report.read += len(part.observations) + len(part.rejected) + len(part.ignored)
+        report.rejected += len(part.rejected)
+        report.kept += part.kept
+        for letter in chunk.letters[:1]:
+            report.note(Example("rejected", detail=letter.detail))
+        if despite := part.kept_despite:
+            detail = f"record {despite.record + 1}: {despite.field or ''} {despite.message}"
+            report.note(Example("kept", detail=ascii(" ".join(detail.split()))[1:-1]))
+
+
+def _blank(account: Account) -> Account:
+    """The account with nothing in it that a parse decides."""
+    return replace(
+        account, chunks=None, chunks_done=[], first_event=None, last_event=None, has_ids=False,
+        undone=False, digest=0, rejected=0, ignored=0, note=None,
+    )  # fmt: skip
+
+
+def _spare(ranges: list[tuple[int, int]], part: Part) -> None:
+    accepted = {each.record for each in part.observations} if part.rejected else set()
+    for each in part.rejected:
+        if each.record not in accepted:
+            joins = ranges and ranges[-1][1] >= each.record
+            start = ranges.pop()[0] if joins else each.record
+            ranges.append((start, _LAST_RECORD if each.rest else each.record + 1))

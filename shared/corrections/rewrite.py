@@ -1,0 +1,256 @@
+"""The second half of a correction: swap old rows for new in one transaction.
+
+The feed's lock is taken only at the end, so live data goes on committing meanwhile. If some of
+it touched the same rows, the swap is done again with the lock held throughout.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from itertools import islice
+
+import asyncpg
+
+from arrivals.schemas.work import Chunk
+from arrivals.shared.base.names import received_at
+from arrivals.shared.base.spool import Spool
+from arrivals.shared.base.timestamps import instant, utc_now
+from arrivals.shared.broker import dead
+from arrivals.shared.corrections.reparsing import Outcome, Piece, Rereading
+from arrivals.shared.corrections.report import MOST_EXAMPLES, Example, Report, Version
+from arrivals.shared.corrections.sources import Source
+from arrivals.shared.model import accounting, freshness
+from arrivals.shared.model.accounting import Account, Days
+from arrivals.shared.model.freshness import FeedState
+from arrivals.shared.store import corrections, deliveries, feeds, letters, rewrites, rows, workouts
+from arrivals.shared.store.database import Connection
+from arrivals.shared.store.partitions import Partitions
+from arrivals.shared.store.rows import Incoming
+
+_GROUP_BYTES = 400_000
+_GROUP_DELIVERIES = 2000
+
+
+class _RollBack(Exception):
+    pass
+
+
+class _Overtaken(Exception):
+    pass
+
+
+@dataclass
+class Rewrite:
+    """`side` is for what must take effect outside the transaction. `finish` runs inside it."""
+
+    connection: Connection
+    side: Connection
+    source: Source
+    feed: FeedState
+    through: int
+    report: Report
+    letter_life: timedelta
+    now: datetime
+    dry_run: bool = False
+    everything: bool = False
+    finish: Callable[[], Awaitable[None]] | None = None
+    _change: int = -1
+    _span: tuple[int, int] | None = None
+    _days: Days = field(default_factory=Days)
+
+    async def run(self, selected: AsyncIterator[list[Account]]) -> None:
+        self._rereading = Rereading(self.source, self.report, now=self.now)
+        async for page in selected:
+            await self._rereading.selected(page, force=self.everything)
+        if self._rereading.any_changed and not self.dry_run:
+            self._change = await corrections.reserve_change(self.side, self.feed.id)
+        with suppress(_RollBack):
+            try:
+                await self._swap(locked=False)
+            except (_Overtaken, asyncpg.UniqueViolationError, asyncpg.DeadlockDetectedError):
+                await self._swap(locked=True)
+
+    async def _swap(self, *, locked: bool) -> None:
+        connection, name = self.connection, self.feed.name
+        self._span, self._days = None, Days()
+        self.report.written = self.report.disagreements = 0
+        async with connection.transaction():
+            if locked:
+                await feeds.lock(connection, [name], now=self.now)
+            await rewrites.begin(connection)
+            neighbours, surroundings = await self._neighbours()
+            self.feed = await feeds.read(connection, name)
+            rereading = self._rereading
+            await Partitions().ensure(self.side, rereading.days, now=self.now)
+            await feeds.add_series(
+                self.side, {name: self.feed}, [(name, metric) for metric in rereading.metrics]
+            )
+            spans = await rewrites.old_spans(connection)
+            cleared = [rewrites.ALL_TIME] if self.everything else spans
+            spared = await rewrites.clear(connection, self.feed, cleared)
+            if neighbours.size:
+                await rewrites.forget_receipts(connection, self.feed, cleared)
+            await rewrites.plan_by_key(connection, True)
+            await self._merge_neighbours(neighbours)
+            await self._merge_selected()
+            await rewrites.plan_by_key(connection, False)
+            written = self._span and (instant(self._span[0]), instant(self._span[1]))
+            await self._compare(written or (self.now, self.now))
+            if not self.dry_run:
+                feed = (await feeds.lock(connection, [name], now=self.now))[name]
+                if surroundings != await rewrites.surroundings(connection, feed, self.through):
+                    raise _Overtaken
+                await self._close(feed, [*spans, *([written] if written else [])])
+            self.report.kept += spared
+            if self.dry_run:
+                raise _RollBack
+            if self.finish:
+                await self.finish()
+
+    async def _neighbours(self) -> tuple[Spool[Chunk], int]:
+        """The chunks of deliveries that are not rewritten but may have versions to restore."""
+        rereading = self._rereading
+        while True:
+            await rewrites.list_rewritten(
+                self.connection,
+                (
+                    (each.before, each.after, each.spared)
+                    for each in rereading.outcomes
+                    if each.changed
+                ),
+            )
+            surroundings = await rewrites.surroundings(self.connection, self.feed, self.through)
+            chunks, grew = Spool(Chunk), False
+            async for page in rewrites.neighbours(self.connection, self.feed):
+                grew |= await rereading.neighbours(page, chunks)
+            if not grew:
+                return chunks, surroundings
+
+    async def _merge(self, chunks: list[Chunk]) -> list[Incoming]:
+        incoming = [Incoming(self.feed, chunk, self._change) for chunk in chunks]
+        plan = await rows.plan(self.connection, incoming)
+        await rewrites.write(self.connection, plan, self._change)
+        if span := plan.spans.get(self.feed.id):
+            first, last = self._span or span
+            self._span = min(first, span[0]), max(last, span[1])
+        return incoming
+
+    async def _merge_neighbours(self, chunks: Spool[Chunk]) -> None:
+        group, size = [], 0
+        for chunk in chunks:
+            group.append(chunk)
+            if (size := size + len(chunk.observations) + 200) > _GROUP_BYTES:
+                await self._merge(group)
+                group, size = [], 0
+        await self._merge(group)
+
+    def _groups(self) -> Iterator[tuple[list[tuple[Outcome, Piece]], list[Outcome]]]:
+        """Bounded groups of pieces, each with the outcomes that are complete after it."""
+        pieces = iter(self._rereading.pieces)
+        group: list[tuple[Outcome, Piece]] = []
+        complete: list[Outcome] = []
+        size = 0
+        for outcome in self._rereading.outcomes:
+            for piece in islice(pieces, outcome.pieces):
+                if size > _GROUP_BYTES:
+                    yield group, complete
+                    group, complete, size = [], [], 0
+                group.append((outcome, piece))
+                size += len(piece.chunk.observations) + sum(len(d.payload) for d in piece.dead)
+            complete.append(outcome)
+            if len(complete) >= _GROUP_DELIVERIES:
+                yield group, complete
+                group, complete, size = [], [], 0
+        yield group, complete
+
+    async def _merge_selected(self) -> None:
+        added: dict[bytes, int] = {}
+        for group, complete in self._groups():
+            changed = [(outcome, piece) for outcome, piece in group if outcome.changed]
+            merged = await self._merge([piece.chunk for _, piece in changed])
+            for (outcome, _), each in zip(changed, merged, strict=True):
+                outcome.after.contested |= each.tally.contested
+                added[outcome.after.id] = added.get(outcome.after.id, 0) + len(each.tally.new)
+                self.report.disagreements += each.tally.disagreements
+                self.report.written += len(each.observations)
+            for outcome in complete:
+                before, zone = outcome.before, self.feed.schedule.zone
+                day = self._days.at(self.feed.id, received_at(before.id), zone)
+                new = added.pop(before.id, 0)
+                accounting.recount(before, outcome.after, day, outcome.accepted, new)
+            if not self.dry_run:
+                await self._keep_books(group, complete)
+            await asyncio.sleep(0)
+
+    async def _keep_books(
+        self, group: list[tuple[Outcome, Piece]], complete: list[Outcome]
+    ) -> None:
+        fresh = []
+        for outcome, piece in group:
+            after = outcome.after
+            if piece.dead:
+                after.letters_expire_at = after.letters_expire_at or self.now + self.letter_life
+                if after.letters_expire_at > self.now:
+                    fresh += [
+                        (after, *pair) for pair in zip(piece.chunk.letters, piece.dead, strict=True)
+                    ]
+        if fresh:
+            held = await letters.held(self.connection, [letter.id for _, letter, _ in fresh])
+            await dead.publish(
+                self.source.log.js, [(e[1], e[2]) for e in fresh if e[1].id not in held]
+            )
+            await letters.save(self.connection, [(account, letter) for account, letter, _ in fresh])
+        repaired = [each for each in complete if each.before.rejected]
+        await letters.keep_only(
+            self.connection,
+            self.feed.id,
+            [each.before.id for each in repaired],
+            [name for each in repaired for name in each.letters],
+        )
+        altered = [each.after for each in complete if each.after != each.before]
+        await deliveries.save(self.connection, altered, [account.id for account in altered])
+
+    async def _compare(self, span: rewrites.Span) -> None:
+        report = self.report
+        found = await rewrites.differences(
+            self.connection, self.feed, span, self._change, MOST_EXAMPLES
+        )
+        report.examples = [each for each in report.examples if each.kind not in found]
+        for kind, (count, examples) in found.items():
+            setattr(report, kind, count)
+            for metric, old_time, old_value, new_time, new_value in examples:
+                before = old_time and Version(old_time, old_value)
+                report.note(
+                    Example(kind, metric, before, new_time and Version(new_time, new_value))
+                )
+
+    async def _close(self, feed: FeedState, spans: list[rewrites.Span]) -> None:
+        """Watermarks, counters and the cursor, on the feed as it is now that we hold its lock."""
+        await feeds.add_days(self.connection, self._days)
+        if not self._rereading.any_changed:
+            return
+        for metric, series in feed.series.items():
+            if metric in self.feed.series:
+                series.ceiling = max(series.ceiling, self.feed.series[metric].ceiling)
+            freshness.reset_newest(series, await rows.newest(self.connection, series))
+        if not self.report.rejected:
+            freshness.forget_rejections(feed)
+        freshness.reconsider(feed)
+        freshness.settle(feed, [])
+        feed.source_event_time = await deliveries.latest_event(self.connection, feed.id)
+        feed.changes += 1
+        now = max(utc_now(), self.now)
+        first = min((span[0] for span in spans), default=None)
+        last = max((span[1] for span in spans), default=None)
+        if first and last:
+            await workouts.touch_range(self.connection, feed.id, first, last)
+        await feeds.add_changes(
+            self.connection,
+            [
+                (feed.id, False, self._change, self.now, now, None, None),
+                (feed.id, True, feed.changes, self.now, now, first, last),
+            ],
+        )
+        await feeds.save(self.connection, [feed])

@@ -1,0 +1,70 @@
+"""Why a feed is not fresh: the evidence, and the next command to run."""
+
+from datetime import datetime, timedelta
+
+from arrivals.shared.base.durations import spoken
+from arrivals.shared.base.timestamps import rfc3339
+from arrivals.shared.broker.backlog import Held
+from arrivals.shared.model.freshness import Cause, decode_contacts
+from arrivals.shared.store.status import Status
+
+# Under load something is always in flight. Only a wait this long says anything.
+NOTICEABLE_WAIT = timedelta(seconds=3)
+
+_CAUSES = {
+    Cause.NOTHING_RECEIVED: ("nothing is being received", "arrivals deliveries {feed}"),
+    Cause.NOTHING_NEW: ("the sender is alive but has nothing new", "arrivals deliveries {feed}"),
+    Cause.EMPTY: ("only empty bodies arrive", "arrivals deliveries {feed}"),
+    Cause.DUPLICATES: ("only duplicates arrive", "arrivals deliveries {feed}"),
+    Cause.REJECTED: ("everything new is rejected", "arrivals dead-letters drift {feed}"),
+    Cause.OLD: ("only old timestamps arrive", "arrivals audit {feed}"),
+    Cause.FUTURE: ("only future timestamps arrive", "arrivals audit {feed}"),
+    Cause.WRONG_CREDENTIALS: ("the sender's token is wrong", "arrivals feed rotate-token {feed}"),
+    Cause.BACKLOG: ("its data may be waiting in our own backlog", "arrivals doctor"),
+}
+
+
+def may_be_held(status: Status, held: Held | None) -> bool:
+    """Whether data that came in time could still be on its way to the database."""
+    return held is not None and status.stale_at is not None and held.since <= status.stale_at
+
+
+def in_words(cause: str) -> str:
+    return _CAUSES[Cause(cause)][0]
+
+
+def explain(status: Status, held: Held | None = None, *, now: datetime) -> None:
+    """Fill in the status's evidence and next command, if it has a cause."""
+    if status.cause is None:
+        return
+    facts = [
+        f"The last fresh data came at {rfc3339(status.fresh_at)}."
+        if status.fresh_at
+        else "No fresh data has ever come."
+    ]
+    if status.metric and status.late_at:
+        facts = [f"No fresh {status.metric} has come, and it was due by {rfc3339(status.late_at)}."]
+        facts += (
+            [f"The feed's last fresh data came at {rfc3339(status.fresh_at)}."]
+            if status.fresh_at
+            else []
+        )
+    if held and may_be_held(status, held) and now - held.since > NOTICEABLE_WAIT:
+        status.cause = Cause.BACKLOG.value
+        facts.append(
+            f"{held.messages} messages have waited {spoken(now - held.since)} for {held.service}."
+        )
+    elif status.cause == Cause.WRONG_CREDENTIALS and status.refused_at:
+        facts.append(f"A wrong token was refused at {rfc3339(status.refused_at)}.")
+    if status.contacts != "{}":
+        seen = ", ".join(
+            f"{count} {kind.value} (last at {rfc3339(last)})"
+            for kind, (count, last) in decode_contacts(status.contacts).items()
+        )
+        facts.append(f"Deliveries since: {seen}.")
+    elif not status.metric:
+        facts.append(
+            "There has been no delivery since." if status.fresh_at else "Nor has any other."
+        )
+    status.evidence = " ".join(facts)
+    status.next_command = _CAUSES[Cause(status.cause)][1].format(feed=status.feed)

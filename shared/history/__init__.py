@@ -1,1 +1,0 @@
-"""Corrections: making stored rows agree with the log."""

@@ -1,0 +1,1 @@
+"""Deleting on purpose: old rows, the start of the log, a person."""

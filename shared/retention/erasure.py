@@ -1,0 +1,76 @@
+"""Removing a person from the broker and the database. After a crash, running it again finishes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from arrivals.schemas.log import Erasure
+from arrivals.shared.base.names import person_of
+from arrivals.shared.base.timestamps import utc_now
+from arrivals.shared.broker import streams, subjects
+from arrivals.shared.broker.access import Access
+from arrivals.shared.broker.connection import disconnect_collectors
+from arrivals.shared.broker.log import Entry, Log, matching, remove
+from arrivals.shared.broker.objects import Objects
+from arrivals.shared.store import removal
+from arrivals.shared.store.database import Connection
+
+
+@dataclass(slots=True)
+class Erased:
+    person: str
+    feeds: int = 0
+    rows: int = 0
+    deliveries: int = 0
+    dead_letters: int = 0
+    objects: int = 0
+
+
+async def _take_out(log: Log, entry: Entry, person: str) -> int:
+    """The others' share of a bundle is on disk again before the bundle is overwritten."""
+    deliveries = entry.deliveries()
+    others = [each for each in deliveries if person_of(each.feed) != person]
+    if len(others) == len(deliveries):
+        return 0
+    if others:
+        copy = await log.last(subjects.MOVED + str(entry.origin))
+        if copy is None or any(person_of(each.feed) == person for each in copy.deliveries()):
+            await log.append_deliveries(others, origin=entry.origin)
+    await remove(log.client, streams.LOG, entry.position, overwrite=True)
+    return len(deliveries) - len(others)
+
+
+async def erase(
+    log: Log, connection: Connection, report: Erased, progress: Callable[[int, int], None]
+) -> None:
+    person, client, access = report.person, log.client, Access(log.client)
+    await removal.take_turn(connection)
+    await log.append(subjects.ERASURE + person, Erasure(person, utc_now(), False))
+    await removal.stop_sources(connection, person)
+    await access.remove_readers(person)
+    for feed in await access.remove_feeds(person):
+        await disconnect_collectors(client, feed)
+    done = 0
+    while True:  # again, for what was on its way when the credentials went
+        through, before = await streams.drain(log.js), report.deliveries
+        first = (await log.js.stream_info(streams.LOG)).state.first_seq
+        async for entry in log.each(range(max(done + 1, first), through + 1), moved=False):
+            report.deliveries += await _take_out(log, entry, person)
+            progress(entry.position, through)
+        if done and report.deliveries == before:
+            break
+        done = through
+    for stream, prefix in (
+        (streams.DEAD, subjects.DEAD),
+        (streams.LOG, subjects.CORRECTION),
+        (streams.LOG, subjects.FEED_SETTINGS),
+    ):
+        async for entry in matching(client, stream, f"{prefix}{person}.*"):
+            await remove(client, stream, entry.position, overwrite=True)
+            report.dead_letters += stream == streams.DEAD
+    objects = Objects(log)
+    for name in await objects.names():
+        if person_of(name) == person:
+            await objects.remove(name, overwrite=True)
+            report.objects += 1
+    report.feeds, report.rows = await removal.erase(connection, person)
+    await log.append(subjects.ERASURE + person, Erasure(person, utc_now(), True))

@@ -1,1 +1,0 @@
-"""Judging feeds: causes, audits and learned cadences."""

@@ -1,0 +1,341 @@
+"""The watchdog's passes on an injected clock, over deliveries that took the real pipeline."""
+
+import asyncio
+import json
+from datetime import timedelta
+
+import pytest
+
+from arrivals.schemas.log import Delivery
+from arrivals.services.watchdog import chores
+from arrivals.services.watchdog.outbox import Outbox
+from arrivals.services.watchdog.service import look_at
+from arrivals.services.watchdog.sweep import Pipeline, sweep
+from arrivals.shared.base.names import delivery_id
+from arrivals.shared.base.sealing import Sealer
+from arrivals.shared.base.timestamps import micros, utc_now
+from arrivals.shared.broker import connection, streams
+from arrivals.shared.broker.log import Log
+from arrivals.shared.store import database, incidents
+from arrivals.shared.store.leases import Lease, LeaseLost
+from tests.harness import Parts, sample, stamp, stop
+
+
+class World:
+    """A site with no watchdog of its own, and a clock that the test moves."""
+
+    def __init__(self, parts, inbox, runner, client, pool):
+        self.parts, self.inbox, self.run = parts, inbox, runner.run
+        self.log, self.pool = Log(client), pool
+        self.now, self.flowing = utc_now(), True
+        self.lease = Lease("watchdog", 600)
+        self.outbox = Outbox(pool, self.lease, Sealer(parts.settings), lambda: self.now)
+
+    def deliver(self, feed, body, *, wait=True, **more):
+        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        delivery = Delivery(delivery_id(micros(self.now)), feed.feed, body, **more)
+        self.run(self.log.append_deliveries([delivery]))
+        self.flowing = wait
+        if wait:
+            self.run(streams.drain(self.log.js))
+
+    def reading(self, value=61.25, **more):
+        return sample(stamp(self.now), value, **more)
+
+    async def _pass(self, with_chores):
+        pipeline = await look_at(self.log.client, Pipeline(), now=self.now)
+        async with self.pool.acquire() as opened:
+            assert await self.lease.renew(opened)
+            changes = await sweep(opened, pipeline, timedelta(), now=self.now)
+            async with self.lease.fenced(opened):
+                await incidents.record(opened, changes, now=self.now)
+            if with_chores:
+                settings = self.parts.settings.model_copy(update={"digest": self.digest})
+                await chores.do_due(opened, self.log, self.lease, settings, now=self.now)
+            await self.outbox.start_due(opened, await incidents.routes(opened), healthy=True)
+        await asyncio.gather(*self.outbox.tasks.values())
+
+    digest = "off"
+
+    def after(self, *, with_chores=False, **time):
+        if self.flowing:  # or a change of settings that is still on its way looks like a backlog
+            self.run(streams.drain(self.log.js))
+        self.now += timedelta(**time)
+        self.run(self._pass(with_chores))
+
+    def expect_one_alert_then_a_recovery(self, feed, cause, recover):
+        [alert] = self.inbox.alerts
+        assert f"Cause: {cause}\n" in alert["message"]
+        assert "Next: arrivals " in alert["message"]
+        recover()
+        self.after(seconds=1)
+        self.after(seconds=1)
+        assert self.inbox.titles()[1:] == [f"Recovered: {feed}"]
+        assert "61.25" not in json.dumps(self.inbox.alerts)
+
+
+@pytest.fixture(scope="module")
+def pipeline(tmp_path_factory):
+    with Parts(tmp_path_factory.mktemp("watchdog") / "home") as parts:
+        parts.start("receipt", "validation")
+        parts.commit = parts.start("commit")
+        yield parts
+
+
+@pytest.fixture
+def world(pipeline, inbox):
+    tables = (
+        "feed, series, observation, delivery, feed_day, dead_letter, incident, route, lease, job"
+    )
+    pipeline.wait()
+    pipeline.sql(f"TRUNCATE {tables} CASCADE")
+    pipeline.broker(lambda js: js.purge_stream("LOG"))
+    pipeline.run("alert", "add", inbox.route)
+    with asyncio.Runner() as runner:
+        connecting = connection.connect(pipeline.instance.nats_url)
+
+        async def open_pool():
+            return await database.pool(pipeline.instance.database_url, 3)
+
+        pool = runner.run(open_pool())
+        yield World(pipeline, inbox, runner, runner.run(connecting.__aenter__()), pool)
+        runner.run(pool.close())
+        runner.run(connecting.__aexit__(None, None, None))
+
+
+def continuous(world, *options):
+    feed = world.parts.add_feed("--cadence", "continuous", *options)
+    world.now = utc_now()
+    return feed
+
+
+SCENARIOS = {
+    "a job that succeeds every minute with no data": ("only_empty", lambda world, first: []),
+    "a suspended phone": ("nothing_received", None),
+    "schema drift": ("all_rejected", lambda world, first: world.reading(None, val=61.25)),
+    "a retry storm": ("only_duplicates", lambda world, first: [first] * 500),
+    "a clock that is a day behind": ("only_old", lambda world, _: sample(stamp(world.now, days=1))),
+}
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_one_alert_with_the_right_cause(world, name):
+    cause, body = SCENARIOS[name]
+    feed = continuous(world)
+    world.deliver(feed, first := world.reading())
+    for minute in range(1, 40):
+        world.after(minutes=1)
+        assert len(world.inbox.alerts) == (minute > 30)
+        if body:
+            world.deliver(feed, body(world, first))
+    world.expect_one_alert_then_a_recovery(
+        feed.feed, cause, lambda: world.deliver(feed, world.reading())
+    )
+
+
+def test_the_same_page_for_nine_days_is_one_incident_with_reminders_until_snoozed(world):
+    feed = world.parts.add_feed("--cadence", "daily")
+    world.deliver(feed, page := [world.reading()])
+    for day in range(9):
+        world.after(days=1)
+        world.deliver(feed, page)
+        if day == 3:
+            [incident] = world.parts.json("incidents", "list")
+            world.parts.run("incidents", "snooze", incident["id"], "--for", "30d")
+    reminders = [each for each in world.inbox.alerts if each["title"].startswith("Still: ")]
+    assert len(reminders) == 2
+    world.inbox.alerts[:] = [each for each in world.inbox.alerts if each not in reminders]
+    world.expect_one_alert_then_a_recovery(
+        feed.feed, "only_duplicates", lambda: world.deliver(feed, world.reading())
+    )
+
+
+def test_a_single_row_dated_next_year_hides_nothing(world):
+    feed = continuous(world)
+    world.deliver(feed, world.reading())
+    world.after(minutes=5)
+    world.deliver(feed, sample(stamp(world.now, days=-365)))
+    world.after(minutes=26)
+    world.expect_one_alert_then_a_recovery(
+        feed.feed, "only_future", lambda: world.deliver(feed, world.reading())
+    )
+
+
+def test_a_stationary_phone_is_alive_with_nothing_new(world):
+    feed = continuous(world, "--format", "owntracks")
+
+    def fix():
+        return {"_type": "location", "lat": 61.25, "lon": 1, "tst": int(world.now.timestamp())}
+
+    world.deliver(feed, first := fix())
+    for battery in range(3):
+        world.after(minutes=15)
+        world.deliver(feed, first | {"t": "p", "batt": battery, "created_at": fix()["tst"]})
+    world.expect_one_alert_then_a_recovery(
+        feed.feed, "nothing_new", lambda: world.deliver(feed, fix())
+    )
+
+
+def test_a_stopped_commit_service_is_one_incident(world):
+    feeds = [continuous(world) for _ in range(5)]
+    for feed in feeds:
+        world.deliver(feed, world.reading())
+    stop(world.parts.commit)
+    try:
+        for _ in range(4):
+            world.after(minutes=10)
+            for feed in feeds:
+                world.deliver(feed, world.reading(), wait=False)
+    finally:
+        world.parts.commit = world.parts.start("commit")
+    world.expect_one_alert_then_a_recovery("pipeline", "backlog", world.parts.wait)
+
+
+def test_declared_items_that_are_not_stored_are_an_incident(world):
+    feed = continuous(world)
+    for _ in range(2):  # the second is a retry
+        world.deliver(feed, [world.reading()], declared=1)
+        world.after(seconds=0)
+    assert world.inbox.alerts == []
+    world.after(minutes=1)
+    world.deliver(feed, [], declared=3)
+    world.after(seconds=1)
+    world.after(minutes=45)
+    world.expect_one_alert_then_a_recovery(
+        feed.feed, "declared_but_not_stored", lambda: world.deliver(feed, world.reading())
+    )
+
+
+def test_a_planned_pause_is_silent_and_ends_with_grace(world):
+    feed = continuous(world)
+    world.deliver(feed, world.reading())
+    feed.do("feed pause", "--from", "10m", "--until", "2d")
+    world.after(days=1)
+    world.after(days=1, minutes=20)
+    assert world.inbox.alerts == []
+    world.after(minutes=10)
+    assert len(world.inbox.alerts) == 1
+
+
+def test_alerts_are_routed_by_person_and_retried_in_order(world):
+    ours, theirs = continuous(world), continuous(world)
+    world.parts.run("alert", "remove", world.parts.json("alert", "list")[0]["id"])
+    world.parts.run("alert", "add", world.inbox.route, "--person", ours.feed.split(".")[0])
+    assert theirs.feed in world.parts.run("status").stderr
+    world.inbox.broken = True
+    world.after(minutes=31)
+    world.deliver(ours, world.reading())
+    world.after(seconds=5)
+    assert (world.inbox.refused, world.parts.json("alert", "list")[0]["unsent"]) == (2, 2)
+    world.inbox.broken = False
+    world.after(seconds=5)
+    assert world.inbox.titles() == [
+        f"{ours.feed} is stale: nothing is being received",
+        f"Recovered: {ours.feed}",
+    ]
+    assert "secret-path" not in str(world.parts.sql("SELECT * FROM route"))
+
+
+def test_a_feed_is_pinged_only_after_fresh_data(world):
+    feed = continuous(world)
+    world.parts.run("alert", "ping", world.inbox.url + "/feed", "--feed", feed.feed)
+    world.parts.run("alert", "ping", world.inbox.url + "/self")
+    world.deliver(feed, [])
+    world.after(seconds=1)
+    assert world.inbox.pings == ["/self"]
+    world.deliver(feed, world.reading())
+    world.after(seconds=1)
+    assert world.inbox.pings == ["/self", "/feed"]
+
+
+def test_a_copy_that_lost_its_lease_cannot_write(world):
+    async def attempt():
+        sleeper, other = Lease("x", 0), Lease("x")
+        async with world.pool.acquire() as opened:
+            assert await sleeper.renew(opened)
+            assert await other.renew(opened)
+            with pytest.raises(LeaseLost):
+                async with sleeper.fenced(opened):
+                    await opened.execute("INSERT INTO job VALUES ('woken', now())")
+            assert not await sleeper.renew(opened)
+
+    world.run(attempt())
+    assert world.parts.sql("SELECT FROM job") == []
+
+
+def test_a_cadence_is_learned_and_shown(world):
+    feed = world.parts.add_feed()
+    for _ in range(8 * 6):
+        world.deliver(feed, world.reading())
+        world.now += timedelta(hours=4)
+    world.deliver(feed, world.reading())
+    world.after(with_chores=True)
+    assert "every 4h 5m, grace 5h 1m (learned)" in world.parts.run("status", feed.feed).stdout
+    world.after(hours=9)
+    assert world.inbox.alerts == []
+    world.after(hours=1)
+    assert len(world.inbox.alerts) == 1
+
+
+def audited(world):
+    """The causes that the scheduled audits find a week from their first sight of the site."""
+    world.parts.sql("INSERT INTO job SELECT unnest($1::text[]), $2 ON CONFLICT (name) DO UPDATE SET ran_at = $2",
+                    ["daily audit", "weekly audit"], world.now - timedelta(days=8))  # fmt: skip
+    world.after(with_chores=True)
+    return {each["cause"]: each["evidence"] for each in world.parts.json("incidents", "list")}
+
+
+@pytest.mark.parametrize(("count", "cause"), [(61, "spike"), (60, None), (2, "collapse")])
+def test_the_volume_audit(world, count, cause):
+    feed = world.parts.add_feed("--every", "2d")
+    for size in [20] * 10 + [count]:
+        world.now += timedelta(days=1)
+        world.deliver(feed, [sample(stamp(world.now, seconds=n)) for n in range(size)])
+    world.deliver(
+        feed, [sample(stamp(world.now, days=99, seconds=n)) for n in range(99)], backfill=True
+    )
+    world.now += timedelta(days=1)
+    assert list(audited(world)) == [cause] * bool(cause)
+
+
+def test_audits_of_shared_times_holes_offsets_and_letters(world):
+    feed = continuous(world)
+    world.deliver(feed, world.reading(None))
+    world.now += timedelta(days=13)
+    world.deliver(feed, [world.reading(origin="a"), world.reading(origin="b")])
+    world.now += timedelta(hours=2)
+    world.deliver(feed, [world.reading(source_record_id=name) for name in "ab"])
+    world.deliver(feed, sample(stamp(world.now, hours=-9, seconds=20)))
+    found = audited(world)
+    assert found.keys() == {"shared_times", "holes", "future_records", "letters_expiring"}
+    assert "1 groups of rows" in found["shared_times"]
+    assert "1 more groups are explained" in found["shared_times"]
+    assert "The longest is 2h" in found["holes"]
+    assert "UTC offset, since times are 9h ahead" in found["future_records"]
+
+
+def test_the_log_and_the_database_are_compared(world):
+    feed = continuous(world)
+    for _ in range(3):
+        world.deliver(feed, [])
+    assert world.parts.json("audit") == []
+    [row] = world.parts.sql(
+        "DELETE FROM delivery WHERE id = (SELECT id FROM delivery LIMIT 1) RETURNING position"
+    )
+    assert [each["cause"] for each in world.parts.json("audit", status=1)] == [
+        "database_lacks_deliveries"
+    ]
+    world.parts.run("rebuild")
+    world.parts.broker(lambda js: js.delete_msg("LOG", row["position"]))
+    assert list(audited(world)) == ["log_lacks_deliveries"]
+
+
+def test_the_digest_comes_once_a_day(world):
+    feed = world.parts.add_feed("--every", "5d")
+    world.digest = "0 8 * * *"
+    world.now = world.now.replace(hour=12) + timedelta(days=1)
+    world.deliver(feed, world.reading())
+    for _ in range(5):
+        world.after(hours=6, with_chores=True)
+    world.after()
+    assert world.inbox.titles() == ["Arrivals: 1 new records yesterday, 0 open incidents"]
