@@ -27,7 +27,7 @@ from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.hosting.serving import serve
 from arrivals.shared.store import database
 
-_READING = {"statement_timeout": "10s"}
+_TIME_LIMIT = {"statement_timeout": "10s"}
 _HEADERS = [
     (
         b"content-security-policy",
@@ -82,13 +82,13 @@ def application() -> FastAPI:
 
 async def start(runtime: Runtime) -> None:
     settings, app = runtime.settings, application()
-    stream_pool = await database.pool(home.database_url(settings), 1, database.BY_KEY | _READING)
+    stream_pool = await database.pool(home.database_url(settings), 1, database.BY_KEY | _TIME_LIMIT)
     runtime.stack.callback(stream_pool.terminate)
     access, hub = Access(runtime.client), Hub(stream_pool)
     await access.follow()
     await runtime.client.subscribe(subjects.COMMITTED, cb=hub.committed)
     app.state.board = Board(
-        settings, await open_pool(runtime, 4, _READING), Log(runtime.client), access, hub
+        settings, await open_pool(runtime, 4, _TIME_LIMIT), Log(runtime.client), access, hub
     )
     runtime.every("streams", 0, hub.one_pass)
 

@@ -117,7 +117,7 @@ def _summarise(invocation: Invocation, reports: list[Report], dry_run: bool, **m
             f"{report.rejected:,} records still rejected"
         )
         if report.kept:
-            lines.append(f"  {report.kept:,} rows stay as they were: the new reading rejects them")
+            lines.append(f"  {report.kept:,} rows stay as they were: the new parse rejects them")
         if report.withdrawn and report.disagreements:
             lines.append("  Some different records share one time, so only the later one has a row")
         if report.missing:

@@ -77,7 +77,7 @@ async def _broker(invocation: Invocation) -> AsyncIterator[Check]:
         yield _check(service, absent, found, f"arrivals run {service}")
     if (held := await oldest_waiting(client)) and utc_now() - held.since > causes.NOTICEABLE_WAIT:
         found = f"data has waited {spoken(utc_now() - held.since)} for {held.service}"
-        yield Check("backlog", False, found, f"read the log of {held.service}, or run more copies")
+        yield Check("backlog", False, found, f"read {held.service}'s journal, or add copies")
     for person in await log.unfinished_erasures():
         yield Check("erasure", False, "one was interrupted", f"arrivals erase {person} --yes")
 
@@ -117,7 +117,7 @@ async def doctor(invocation: Invocation) -> int:
             found, _, fix = str(error).partition("; ")
             checks.append(Check(name, False, found, fix or "upgrade it"))
         except OUTAGES as error:
-            fix = "start it or read its log; if it is new, run arrivals migrate"
+            fix = "start it or read its journal; if it is new, run arrivals migrate"
             checks.append(Check(name, False, str(error) or "no answer in time", fix))
             worst = 2
     lines = (

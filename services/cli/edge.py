@@ -13,7 +13,7 @@ from typing import cast
 import click
 
 from arrivals.services.edge import BufferFull, Collector, inputs
-from arrivals.services.edge.collector import log
+from arrivals.services.edge.collector import journal
 
 
 @click.command()
@@ -84,7 +84,7 @@ def edge(
                 if watch:
                     inputs.take_files(collector, watch, now=time.time())
             except (BufferFull, OSError) as error:
-                log.error("%s; files stay where they are", error)
+                journal.error("%s; files stay where they are", error)
             time.sleep(1)
         inputs.read_lines(collector, cast(BufferedReader, sys.stdin.buffer), raw)
         give_up = time.monotonic() + (float("inf") if timeout is None else timeout)

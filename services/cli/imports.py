@@ -23,7 +23,7 @@ from arrivals.shared.formats.files import importing as formats
 from arrivals.shared.imports import importing
 from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.parsing.bodies import Opened, open_file
-from arrivals.shared.parsing.chunks import readings
+from arrivals.shared.parsing.chunks import chunks_of
 from arrivals.shared.parsing.layers import Recipe
 from arrivals.shared.parsing.parts import Layer
 from arrivals.shared.store import deliveries, feeds, letters
@@ -79,11 +79,11 @@ class _Import:
         file.skipped = problem.message
 
     async def try_out(self, file: _File, opened: Opened) -> None:
-        for reading in readings(self._delivery(), 0, opened, Recipe((self.layer,)), now=utc_now()):
+        for parsed in chunks_of(self._delivery(), 0, opened, Recipe((self.layer,)), now=utc_now()):
             await importing.forecast(
-                await self.invocation.database(), self.feed, reading, file.counts
+                await self.invocation.database(), self.feed, parsed, file.counts
             )
-            file.rejections += [letter.detail for letter in reading.chunk.letters]
+            file.rejections += [letter.detail for letter in parsed.chunk.letters]
             self.line = f"{file.path.name}: {file.counts.total():,} records read"
 
     async def send(self, file: _File, opened: Opened) -> None:

@@ -16,7 +16,7 @@ from urllib.parse import quote
 from arrivals.services.edge.buffer import Buffer, Request
 from arrivals.services.edge.endpoints import Endpoint
 
-log = logging.getLogger("arrivals.edge")
+journal = logging.getLogger("arrivals.edge")
 SIZED_FOR_SECONDS = 7 * 86400
 LARGEST_BODY = 64 * 2**20
 _LONGEST_PAUSE = 60
@@ -125,7 +125,7 @@ class Collector:
         count, oldest = self._buffer.waiting()
         waited = self._clock() - (oldest or self._clock())
         level = logging.ERROR if waited > SIZED_FOR_SECONDS else logging.WARNING
-        log.log(
+        journal.log(
             level,
             "%d entries kept, the oldest for %.1f days; %s",
             count,
@@ -141,7 +141,7 @@ class Collector:
             try:
                 done = self.flush()
             except Exception:
-                log.exception("the buffer cannot be read")
+                journal.exception("the buffer cannot be read")
                 done = False
             pause = 0 if done else min(2 * pause + 0.25, _LONGEST_PAUSE)
             # Other processes may add to the buffer too, so an idle one is still looked at.

@@ -8,7 +8,7 @@ from io import BufferedReader
 from pathlib import Path
 
 from arrivals.services.edge.buffer import BufferFull
-from arrivals.services.edge.collector import LARGEST_BODY, Collector, log, stamped
+from arrivals.services.edge.collector import LARGEST_BODY, Collector, journal, stamped
 
 _SETTLE_SECONDS = 2
 _UNFINISHED = (".tmp", ".part", ".partial", ".crdownload")
@@ -68,7 +68,7 @@ def _patiently(attempt: Callable[[], None]) -> None:
         try:
             return attempt()
         except BufferFull as error:
-            log.error("%s; taking no more input until there is room", error)
+            journal.error("%s; taking no more input until there is room", error)
             time.sleep(2)
 
 
@@ -100,7 +100,7 @@ def take_files(collector: Collector, folder: Path, *, now: float) -> None:
                 collector.add_body(file.read(LARGEST_BODY + 1))
         except ValueError as error:
             place = "too-large"
-            log.error("%s: %s", path.name, error)
+            journal.error("%s: %s", path.name, error)
         if path.stat().st_mtime == changed:  # else it is taken again once it is whole
             (folder / place).mkdir(exist_ok=True)
             target = folder / place / path.name
@@ -131,7 +131,7 @@ def relay(collector: Collector, port: int, raw: bool, reply: bytes) -> Threading
                     _store_request(collector, body, query, headers, raw)
                     self._answer(200, reply)
             except (BufferFull, ValueError) as error:  # apps drop their data on a 4xx
-                log.error("%s; answering 503", error)
+                journal.error("%s; answering 503", error)
                 self._refuse(503, str(error))
             return None
 

@@ -23,7 +23,7 @@ from arrivals.shared.hosting.consuming import consume
 from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.parsing.background import stepped
 from arrivals.shared.parsing.bodies import Opened, open_small
-from arrivals.shared.parsing.chunks import Reading, readings
+from arrivals.shared.parsing.chunks import Parsed, chunks_of
 from arrivals.shared.parsing.layers import Recipe
 
 # Outages are waited out while holding a message, so repeats mean that its holders died.
@@ -43,7 +43,7 @@ class Validator:
         entries = [Entry.delivered(message) for message in messages]
         await self._timeline.catch_up(max(entry.position for entry in entries))
         held = [entry.deliveries() for entry in entries]
-        results: list[Reading] = []
+        results: list[Parsed] = []
         settings: list[FeedConfigured | Metric] = []
         with stage("validation", list(chain(*held))), closing(Isolation()) as isolation:
             for message, entry, deliveries in zip(messages, entries, held, strict=True):
@@ -85,14 +85,14 @@ class Validator:
                 if suspect and len(opened.body) <= limits.BODY_BYTES:
                     with closing(Isolation()) as isolation:
                         await self._probe(isolation, delivery, asked.position, opened)
-                async for reading in stepped(
+                async for parsed in stepped(
                     self._read(delivery, asked.position, opened), opened.body
                 ):
-                    await self._pass_on(subjects.BULK_COMMIT, [reading], [])
+                    await self._pass_on(subjects.BULK_COMMIT, [parsed], [])
 
-    def _read(self, delivery: Delivery, position: int, opened: Opened) -> Iterator[Reading]:
+    def _read(self, delivery: Delivery, position: int, opened: Opened) -> Iterator[Parsed]:
         recipe = Recipe((self._timeline.layer(delivery.feed, position),))
-        return readings(delivery, position, opened, recipe, now=utc_now())
+        return chunks_of(delivery, position, opened, recipe, now=utc_now())
 
     async def _probe(
         self, isolation: Isolation, delivery: Delivery, position: int, opened: Opened
@@ -105,17 +105,17 @@ class Validator:
         await self._js.publish(subject, work.encode(request))
 
     async def _pass_on(
-        self, subject: str, results: list[Reading], settings: list[FeedConfigured | Metric]
+        self, subject: str, results: list[Parsed], settings: list[FeedConfigured | Metric]
     ) -> None:
         letters: list[tuple[Letter, DeadLetter]] = []
-        for reading in results:
-            chunk = reading.chunk
+        for parsed in results:
+            chunk = parsed.chunk
             if chunk.note == "empty_batch":
                 journal.info("empty_batch", feed=chunk.feed, delivery=chunk.delivery.hex())
-            letters += zip(chunk.letters, reading.dead, strict=True)
+            letters += zip(chunk.letters, parsed.dead, strict=True)
         if letters:
             await dead.publish(self._js, letters)
-        chunks = [reading.chunk for reading in results]
+        chunks = [parsed.chunk for parsed in results]
         # Waiting here for room in the queue, not above, keeps letters from being sent again.
         await self._retrying(subject, lambda: work.publish(self._js, subject, chunks, settings))
 

@@ -1,4 +1,4 @@
-"""Pressure from outside the application, and fatigue. A counter that cannot be read is None."""
+"""Pressure from outside the application, and slowdowns. A counter that is unreadable is None."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from statistics import median
 
 from arrivals.shared.model.incidents import Finding
 
-FATIGUE = "fatigue"
+SLOWDOWN = "fatigue"
 MINUTES = 15
 _SLOW_SECONDS = 0.25
 _FLAT = 1.25
@@ -56,7 +56,7 @@ class Minute:
     signals: dict[str, float | None]
 
 
-def fatigue(minutes: Sequence[Minute], *, now: datetime) -> list[Finding]:
+def slowdown(minutes: Sequence[Minute], *, now: datetime) -> list[Finding]:
     """Latency has risen in each third of the window and doubled, while throughput stayed flat."""
     if len(minutes) < MINUTES:
         return []
@@ -81,5 +81,5 @@ def fatigue(minutes: Sequence[Minute], *, now: datetime) -> list[Finding]:
     )
     summary, since = "Arrivals: slowing down under a steady load", now - timedelta(minutes=MINUTES)
     return [
-        Finding(FATIGUE, "pipeline", None, FATIGUE, summary, evidence, "arrivals doctor", since)
+        Finding(SLOWDOWN, "pipeline", None, SLOWDOWN, summary, evidence, "arrivals doctor", since)
     ]

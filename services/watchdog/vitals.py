@@ -1,4 +1,4 @@
-"""Sampling the pipeline's vital signs, for metrics and to notice fatigue."""
+"""Sampling the pipeline's vital signs, for Prometheus and to notice a slowdown."""
 
 from collections import deque
 from datetime import datetime, timedelta
@@ -32,6 +32,6 @@ class Vitals:
         self._sampled_at = now
         rate, latency = await vitals.last_minute(connection, now=now)
         self._minutes.append(pressure.Minute(rate, latency, signals))
-        found = pressure.fatigue(self._minutes, now=now)
+        found = pressure.slowdown(self._minutes, now=now)
         if lease.fence:
-            await incidents.report_fenced(connection, lease, [pressure.FATIGUE], found, now=now)
+            await incidents.report_fenced(connection, lease, [pressure.SLOWDOWN], found, now=now)

@@ -1,4 +1,4 @@
-"""Prometheus metrics. Label values come from our own fixed lists, never from a feed or a sender."""
+"""Instruments for Prometheus. Labels come from our own fixed lists, never from a feed or sender."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

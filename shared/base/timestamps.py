@@ -261,13 +261,13 @@ def plausible(time: int, field: str) -> int:
 
 
 def wall_micros(moment: datetime) -> int:
-    """The clock's reading as a number, whatever its offset."""
+    """The wall-clock time as a number, whatever its offset."""
     wall = moment if moment.tzinfo is None else moment.replace(tzinfo=None)
     return (wall - _WALL_EPOCH) // _MICROSECOND
 
 
 def in_zone(moment: datetime, zone: tzinfo) -> tuple[int, ...]:
-    """The instants at which clocks in `zone` showed this reading: none, one, or two in order."""
+    """The instants at which clocks in `zone` showed this time: none, one, or two in order."""
     wall = moment if moment.tzinfo is None else moment.replace(tzinfo=None)
     first = zone.utcoffset(wall) or timedelta()
     second = zone.utcoffset(wall.replace(fold=1)) or timedelta()

@@ -18,7 +18,7 @@ from arrivals.shared.parsing.layers import read
 
 
 class Version(Struct):
-    """`state` is current, superseded, undone, or corrected for an earlier reading of a record."""
+    """`state` is current, superseded, undone, or corrected for an earlier parse of a record."""
 
     state: str
     delivery: str
@@ -56,7 +56,7 @@ def _in_delivery(
     covering = source.covering(account)
     records: dict[int, tuple[Observation, int]] = {}
     found: list[tuple[tuple[object, ...], Version]] = []
-    # From the latest reading back, since an earlier one may have put the record elsewhere.
+    # From the latest parse back, since an earlier one may have put the record elsewhere.
     for count in range(len(covering), -1, -1):
         recipe = source.recipe(account, count)
         for part in read(opened.body, recipe.layers, delivery):

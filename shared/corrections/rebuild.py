@@ -16,7 +16,7 @@ from arrivals.shared.broker.objects import Objects
 from arrivals.shared.broker.timeline import Timeline
 from arrivals.shared.corrections.applying import turn
 from arrivals.shared.corrections.report import Report
-from arrivals.shared.parsing.chunks import readings
+from arrivals.shared.parsing.chunks import chunks_of
 from arrivals.shared.parsing.layers import Recipe
 from arrivals.shared.store import corrections, feeds, inventory, removal
 from arrivals.shared.store.commit import Committer
@@ -57,9 +57,9 @@ async def reconcile(
             if delivery.id in lacking and (opened := await Objects(log).open(delivery)):
                 result.recovered += 1
                 recipe = Recipe((timeline.layer(delivery.feed, position),))
-                for reading in readings(delivery, position, opened, recipe, now=utc_now()):
-                    chunks.append(reading.chunk)
-                    if (size := size + len(reading.chunk.observations)) > limits.MB:
+                for parsed in chunks_of(delivery, position, opened, recipe, now=utc_now()):
+                    chunks.append(parsed.chunk)
+                    if (size := size + len(parsed.chunk.observations)) > limits.MB:
                         await committer.commit(connection, chunks, now=utc_now())
                         chunks, size = [], 0
         if chunks:

@@ -15,7 +15,7 @@ from arrivals.shared.corrections.sources import Source
 from arrivals.shared.model.accounting import Account
 from arrivals.shared.parsing.background import stepped
 from arrivals.shared.parsing.bodies import Opened
-from arrivals.shared.parsing.chunks import Reading, readings
+from arrivals.shared.parsing.chunks import Parsed, chunks_of
 from arrivals.shared.parsing.parts import Part
 
 _LAST_RECORD = 2**31 - 1
@@ -41,7 +41,7 @@ class Piece(Struct, array_like=True):
     dead: list[DeadLetter]
 
 
-class Rereading:
+class Reparsing:
     """`days` and `metrics` say which partitions and series the results need."""
 
     def __init__(self, source: Source, report: Report, *, now: datetime) -> None:
@@ -71,10 +71,10 @@ class Rereading:
         grew = False
         async for account, delivery, opened in self._source.bodies(accounts):
             mark, check = out.size, _blank(account)
-            async for reading in self._readings(account, delivery, opened):
-                check.describe(reading.chunk)
-                if account.complete or reading.chunk.number in account.chunks_done:
-                    out.append(reading.chunk)
+            async for parsed in self._chunks(account, delivery, opened):
+                check.describe(parsed.chunk)
+                if account.complete or parsed.chunk.number in account.chunks_done:
+                    out.append(parsed.chunk)
             # Its parser's code has changed since. Merging only that would give it second rows.
             if account.complete and check.digest != account.digest:
                 out.size, grew = mark, True
@@ -82,12 +82,12 @@ class Rereading:
                 await self._read(account, delivery, opened, True)
         return grew
 
-    def _readings(
+    def _chunks(
         self, account: Account, delivery: Delivery, opened: Opened
-    ) -> AsyncIterator[Reading]:
+    ) -> AsyncIterator[Parsed]:
         recipe = self._source.recipe(account)
         return stepped(
-            readings(delivery, account.position, opened, recipe, now=self._now), opened.body
+            chunks_of(delivery, account.position, opened, recipe, now=self._now), opened.body
         )
 
     def _undo(self, account: Account, force: bool) -> None:
@@ -105,8 +105,8 @@ class Rereading:
         recipe = self._source.recipe(account)
         outcome, mark = Outcome(account, _blank(account)), self.pieces.size
         after = outcome.after
-        async for reading in self._readings(account, delivery, opened):
-            chunk, part = reading.chunk, reading.part
+        async for parsed in self._chunks(account, delivery, opened):
+            chunk, part = parsed.chunk, parsed.part
             after.describe(chunk)
             after.parser_version = chunk.parser_version
             outcome.accepted += len(part.observations)
@@ -117,7 +117,7 @@ class Rereading:
             if chunk.extent:
                 self.days |= chunk.extent.days
                 self.metrics |= chunk.extent.metrics
-            self.pieces.append(Piece(chunk, reading.dead))
+            self.pieces.append(Piece(chunk, parsed.dead))
             self._note(chunk, part)
         stale_rows = recipe.withdraws and account.rejected > 0
         outcome.changed = force or stale_rows or account.undone or after.digest != account.digest

@@ -23,7 +23,7 @@ class Example(Struct, omit_defaults=True):
 class Report(Struct):
     """Rows are `added`, `changed` or `withdrawn`, and records still `rejected`.
 
-    `kept` rows stay as they were because the new reading rejects their records. `missing`
+    `kept` rows stay as they were because the new parse rejects their records. `missing`
     deliveries are no longer in the log. `read` and `written` count records, for progress.
     """
 

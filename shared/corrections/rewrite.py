@@ -18,7 +18,7 @@ from arrivals.shared.base.names import received_at
 from arrivals.shared.base.spool import Spool
 from arrivals.shared.base.timestamps import instant, utc_now
 from arrivals.shared.broker import dead
-from arrivals.shared.corrections.reparsing import Outcome, Piece, Rereading
+from arrivals.shared.corrections.reparsing import Outcome, Piece, Reparsing
 from arrivals.shared.corrections.report import MOST_EXAMPLES, Example, Report, Version
 from arrivals.shared.corrections.sources import Source
 from arrivals.shared.model import accounting, freshness
@@ -61,10 +61,10 @@ class Rewrite:
     _days: Days = field(default_factory=Days)
 
     async def run(self, selected: AsyncIterator[list[Account]]) -> None:
-        self._rereading = Rereading(self.source, self.report, now=self.now)
+        self._reparsing = Reparsing(self.source, self.report, now=self.now)
         async for page in selected:
-            await self._rereading.selected(page, force=self.everything)
-        if self._rereading.any_changed and not self.dry_run:
+            await self._reparsing.selected(page, force=self.everything)
+        if self._reparsing.any_changed and not self.dry_run:
             self._change = await corrections.reserve_change(self.side, self.feed.id)
         with suppress(_RollBack):
             try:
@@ -82,10 +82,10 @@ class Rewrite:
             await rewrites.begin(connection)
             neighbours, surroundings = await self._neighbours()
             self.feed = await feeds.read(connection, name)
-            rereading = self._rereading
-            await Partitions().ensure(self.side, rereading.days, now=self.now)
+            reparsing = self._reparsing
+            await Partitions().ensure(self.side, reparsing.days, now=self.now)
             await feeds.add_series(
-                self.side, {name: self.feed}, [(name, metric) for metric in rereading.metrics]
+                self.side, {name: self.feed}, [(name, metric) for metric in reparsing.metrics]
             )
             spans = await rewrites.old_spans(connection)
             cleared = [rewrites.ALL_TIME] if self.everything else spans
@@ -111,20 +111,20 @@ class Rewrite:
 
     async def _neighbours(self) -> tuple[Spool[Chunk], int]:
         """The chunks of deliveries that are not rewritten but may have versions to restore."""
-        rereading = self._rereading
+        reparsing = self._reparsing
         while True:
             await rewrites.list_rewritten(
                 self.connection,
                 (
                     (each.before, each.after, each.spared)
-                    for each in rereading.outcomes
+                    for each in reparsing.outcomes
                     if each.changed
                 ),
             )
             surroundings = await rewrites.surroundings(self.connection, self.feed, self.through)
             chunks, grew = Spool(Chunk), False
             async for page in rewrites.neighbours(self.connection, self.feed):
-                grew |= await rereading.neighbours(page, chunks)
+                grew |= await reparsing.neighbours(page, chunks)
             if not grew:
                 return chunks, surroundings
 
@@ -148,11 +148,11 @@ class Rewrite:
 
     def _groups(self) -> Iterator[tuple[list[tuple[Outcome, Piece]], list[Outcome]]]:
         """Bounded groups of pieces, each with the outcomes that are complete after it."""
-        pieces = iter(self._rereading.pieces)
+        pieces = iter(self._reparsing.pieces)
         group: list[tuple[Outcome, Piece]] = []
         complete: list[Outcome] = []
         size = 0
-        for outcome in self._rereading.outcomes:
+        for outcome in self._reparsing.outcomes:
             for piece in islice(pieces, outcome.pieces):
                 if size > _GROUP_BYTES:
                     yield group, complete
@@ -229,7 +229,7 @@ class Rewrite:
     async def _close(self, feed: FeedState, spans: list[rewrites.Span]) -> None:
         """Watermarks, counters and the cursor, on the feed as it is now that we hold its lock."""
         await feeds.add_days(self.connection, self._days)
-        if not self._rereading.any_changed:
+        if not self._reparsing.any_changed:
             return
         for metric, series in feed.series.items():
             if metric in self.feed.series:

@@ -81,7 +81,7 @@ def amount(text: object) -> Any:
 
 
 def known(value: object, scale: float = 1, *, signed: bool = False) -> float | None:
-    """A reading for `attributes`, or None when it is absent or the -1 that means unknown."""
+    """A measurement for `attributes`, or None when it is absent or the -1 that means unknown."""
     found = amount(value)
     if type(found) not in (int, float) or not abs(found) < 1e15 or (found < 0 and not signed):
         return None
@@ -101,17 +101,17 @@ def present(**attributes: object) -> dict[str, object] | None:
 
 
 def track_point(
-    context: Context, number: int, time: object, workout: str | None, readings: dict[str, Any]
+    context: Context, number: int, time: object, workout: str | None, measured: dict[str, Any]
 ) -> Iterator[Item]:
-    """A position if there is one, and each sensor's reading. `readings` go by catalogue name."""
-    lat, lon, altitude = (amount(readings.pop(name, None)) for name in ("lat", "lon", "elevation"))
+    """A position if there is one, and each sensor's value. `measured` goes by catalogue name."""
+    lat, lon, altitude = (amount(measured.pop(name, None)) for name in ("lat", "lon", "elevation"))
     # Loggers write 0, 0 when they have no fix.
     wanted: dict[str, dict[str, Any]] = {}
     if lat is not None and lon is not None and (lat or lon):
         attributes = present(altitude=known(altitude, signed=True))
         wanted["location"] = {"lat": lat, "lon": lon, "attributes": attributes}
     wanted |= {
-        m: {"value": found} for m, each in readings.items() if (found := amount(each)) is not None
+        m: {"value": found} for m, each in measured.items() if (found := amount(each)) is not None
     }
     for metric, fields in wanted.items():
         try:

@@ -29,7 +29,7 @@ def serve(runtime: Runtime, app: Any, port: int, unread_seconds: float = 0) -> N
     if unread_seconds and hasattr(socket, "TCP_USER_TIMEOUT"):
         milliseconds = int(unread_seconds * 1000)
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
-    # The access log would show tokens in URLs.
+    # Access lines would show tokens in URLs.
     config = uvicorn.Config(
         app,
         http="httptools",

@@ -19,7 +19,7 @@ from arrivals.shared.formats.files.xml_elements import root_of
 from arrivals.shared.imports import calendars
 from arrivals.shared.model.freshness import FeedState, Series
 from arrivals.shared.parsing.background import stepped
-from arrivals.shared.parsing.chunks import Reading
+from arrivals.shared.parsing.chunks import Parsed
 from arrivals.shared.parsing.parts import Layer, parts
 from arrivals.shared.store import rows
 from arrivals.shared.store.database import Connection
@@ -75,13 +75,13 @@ async def store(
 
 
 async def forecast(
-    connection: Connection, feed: FeedState, reading: Reading, counts: Counter[str]
+    connection: Connection, feed: FeedState, parsed: Parsed, counts: Counter[str]
 ) -> None:
     """Count what committing one chunk would do, and write nothing."""
-    part, extent = reading.part, reading.chunk.extent
+    part, extent = parsed.part, parsed.chunk.extent
     for metric in (extent.metrics if extent else set()) - feed.series.keys():
         feed.series[metric] = Series(-len(feed.series) - 1, feed.id, metric)
-    incoming = rows.Incoming(feed, reading.chunk, -1)
+    incoming = rows.Incoming(feed, parsed.chunk, -1)
     await rows.plan(connection, [incoming])
     tally = incoming.tally
     counts.update(new=len(tally.new), updated=len(tally.updated), duplicate=tally.duplicate)

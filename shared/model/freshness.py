@@ -99,13 +99,13 @@ def advance(
 
     Returns how far they advanced, if at all, and whether that makes the feed fresh.
     """
-    horizon, extent = received_micros(chunk.delivery) + FUTURE_AFTER, chunk.extent
+    ahead, extent = received_micros(chunk.delivery) + FUTURE_AFTER, chunk.extent
     newest: dict[str, Row] = {}
     # Newest first is the likely order, and then most rows fail the first test.
     for row in chain(reversed(tally.new), tally.updated):
         each = row.observation
         best = newest.get(each.metric)
-        if (best is None or each.time > best.observation.time) and each.time <= horizon:
+        if (best is None or each.time > best.observation.time) and each.time <= ahead:
             if not is_deleted(each) and not is_future(row):
                 newest[each.metric] = row
                 if extent and each.time == extent.last and len(extent.metrics) == 1:

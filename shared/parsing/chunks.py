@@ -1,4 +1,4 @@
-"""The result of reading a delivery, as chunks that each fit one broker message."""
+"""The result of parsing a delivery, as chunks that each fit one broker message."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -24,15 +24,15 @@ decode_observations = msgspec.msgpack.Decoder(list[Observation]).decode
 
 
 @dataclass(slots=True)
-class Reading:
+class Parsed:
     chunk: Chunk
     part: Part
     dead: list[DeadLetter]
 
 
-def readings(
+def chunks_of(
     delivery: Delivery, position: int, opened: Opened, recipe: Recipe, *, now: datetime
-) -> Iterator[Reading]:
+) -> Iterator[Parsed]:
     """At least one, and only the final one is marked `last`."""
     newest = recipe.newest
     version = parser_version(newest.parsing_of(delivery))
@@ -52,7 +52,7 @@ def readings(
                 encoded, _extent(part.observations), [], len(part.ignored),
                 part.note or (part.ignored[0].note if part.ignored else None), delivery.trace,
             )  # fmt: skip
-            held, number = Reading(chunk, part, []), number + 1
+            held, number = Parsed(chunk, part, []), number + 1
             if part.rejected:
                 texts = texts or Texts(opened.body, newest, delivery)
                 held.dead = letters(chunk, part.rejected, texts)

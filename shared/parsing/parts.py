@@ -21,7 +21,7 @@ from arrivals.shared.formats.registry import find_format
 from arrivals.shared.parsing.conflicts import Conflicts, rejection, shared_ids
 
 PART_ITEMS = 4000
-# The metrics of one reading come together, but may lie on both sides of a cut.
+# The metrics of one measurement come together, but may lie on both sides of a cut.
 _NEIGHBOURS = 100
 _LONGEST_PART = 50 * PART_ITEMS
 _MAIN_THREAD = threading.main_thread().ident

@@ -32,12 +32,12 @@ _BY_NAME = {"incident": "feed", "alert": "feed", "workout": "feed", "feed": "nam
 
 
 async def take_turn(connection: Connection) -> None:
-    """Only one command at a time may take messages out of LOG. The turn ends with the session."""
+    """One command at a time may take messages out of LOG. The turn ends with the connection."""
     await connection.execute(_TURN)
 
 
 async def hold_off(connection: Connection) -> None:
-    """For whoever needs LOG to stay whole until this session ends."""
+    """For whoever needs LOG to stay whole until this connection ends."""
     await connection.execute(_HOLD_OFF)
 
 

@@ -18,7 +18,7 @@ from arrivals.shared.base.journal import journal
 _PR_SET_PDEATHSIG = 1
 _START_SECONDS = 600  # crash recovery of a large store
 _STOP_SECONDS = 20
-_LOG_BYTES = 16 * 2**20
+_JOURNAL_BYTES = 16 * 2**20
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Child:
     name: str
     command: list[str]
     options: dict[str, Any] = field(default_factory=dict)
-    log_file: Path | None = None
+    journal_file: Path | None = None
     answers: Callable[[], Awaitable[bool]] | None = None
     before_start: Callable[[], None] = lambda: None
     stop_signal: int = signal.SIGTERM
@@ -45,9 +45,11 @@ class Child:
             options["start_new_session"] = True
             options["preexec_fn"] = lambda: prctl(_PR_SET_PDEATHSIG, int(self.orphan_signal))
         with ExitStack() as stack:
-            if self.log_file:
-                large = self.log_file.exists() and self.log_file.stat().st_size > _LOG_BYTES
-                file = stack.enter_context(self.log_file.open("wb" if large else "ab"))
+            if self.journal_file:
+                large = (
+                    self.journal_file.exists() and self.journal_file.stat().st_size > _JOURNAL_BYTES
+                )
+                file = stack.enter_context(self.journal_file.open("wb" if large else "ab"))
                 options.update(stdout=file, stderr=file)
             self.process = subprocess.Popen(self.command, **options)
         return self.process
@@ -68,7 +70,11 @@ class Child:
         finally:
             if process.stdout:
                 loop.remove_reader(process.stdout.fileno())
-        lines = self.log_file.read_text(errors="replace").splitlines()[-5:] if self.log_file else []
+        lines = (
+            self.journal_file.read_text(errors="replace").splitlines()[-5:]
+            if self.journal_file
+            else []
+        )
         raise Unavailable("\n  ".join([f"{self.name} stopped while starting", *lines]))
 
     async def keep_running(self) -> None:

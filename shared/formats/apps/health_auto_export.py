@@ -198,7 +198,7 @@ def _summary(context: Context, number: int, text: bytes) -> Iterator[Item]:
 
 def _sample(workout: dict[str, Any], context: Context, number: int, text: bytes) -> Iterator[Item]:
     point = json_records.load(text)
-    readings = {
+    measured = {
         "lat": point.get("lat", point.get("latitude")),
         "lon": point.get("lon", point.get("longitude")),
         "elevation": point.get("altitude"),
@@ -206,7 +206,7 @@ def _sample(workout: dict[str, Any], context: Context, number: int, text: bytes)
         "heart_rate": point.get("qty", point.get("Avg")),
     }
     time = point.get("timestamp") or point.get("date")
-    yield from vendors.track_point(context, number, time, _workout_id(context, workout), readings)
+    yield from vendors.track_point(context, number, time, _workout_id(context, workout), measured)
 
 
 def _other(name: str, context: Context, number: int, text: bytes) -> Iterator[Item]:

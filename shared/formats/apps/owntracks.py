@@ -13,7 +13,7 @@ from arrivals.shared.formats.vendors import OLDEST_FIX
 
 _KMH_PER_METRE_A_SECOND = 3.6
 # The app sends -1 for unknown, except for altitude.
-_READINGS = {
+_ATTRIBUTES = {
     "acc": "accuracy",
     "vac": "vertical_accuracy",
     "cog": "course",
@@ -73,7 +73,7 @@ def _device(message: dict[str, Any]) -> str | None:
 
 def _attributes(message: dict[str, Any]) -> dict[str, float]:
     found: dict[str, float] = {}
-    for key, name in _READINGS.items():
+    for key, name in _ATTRIBUTES.items():
         value = message.get(key)
         if type(value) is int or (type(value) is float and math.isfinite(value)):
             if 0 <= value < 1e9 or (key == "alt" and abs(value) < 1e9):

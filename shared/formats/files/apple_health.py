@@ -192,8 +192,8 @@ def _route(
 
 def _location(workout: str, context: Context, number: int, element: Element) -> Iterator[Item]:
     get = element.get
-    readings = {"lat": get("latitude"), "lon": get("longitude"), "elevation": get("altitude")}
-    yield from vendors.track_point(context, number, get("date"), workout, readings)
+    measured = {"lat": get("latitude"), "lon": get("longitude"), "elevation": get("altitude")}
+    yield from vendors.track_point(context, number, get("date"), workout, measured)
 
 
 def _no_route(context: Context, number: int, _: Element) -> Iterator[Item]:

@@ -99,7 +99,7 @@ def records(body: Body, context: Context) -> Iterator[Record]:
                 ),
             )
         elif name == "weight_scale" or message.get("heart_rate"):
-            yield message | {"timestamp": clock}, _reading
+            yield message | {"timestamp": clock}, _measurement
     if damage:
         raise damage
 
@@ -135,7 +135,7 @@ def _point(session: Message, context: Context, number: int, record: Message) -> 
     cadence = get("cadence")
     if cadence and session.get("sport") in ("running", "walking", "hiking"):
         cadence = 2 * (cadence + get("fractional_cadence", 0))  # the file counts one foot
-    readings = {
+    measured = {
         "lat": get("position_lat") and record["position_lat"] * _DEGREES,
         "lon": get("position_long") and record["position_long"] * _DEGREES,
         "elevation": get("enhanced_altitude", get("altitude")),
@@ -147,10 +147,10 @@ def _point(session: Message, context: Context, number: int, record: Message) -> 
     }
     dated = session.get("start_time", 0) >= _FIRST_DATE
     workout = _time(int(session["start_time"])) if dated else None
-    yield from vendors.track_point(context, number, time, workout, readings)
+    yield from vendors.track_point(context, number, time, workout, measured)
 
 
-def _reading(context: Context, number: int, message: Message) -> Iterator[Item]:
+def _measurement(context: Context, number: int, message: Message) -> Iterator[Item]:
     names = {"heart_rate": "heart_rate", "weight": "weight", "percent_fat": "body_fat"}
-    readings = {metric: message.get(name) for name, metric in names.items()}
-    yield from vendors.track_point(context, number, _time(message["timestamp"]), None, readings)
+    measured = {metric: message.get(name) for name, metric in names.items()}
+    yield from vendors.track_point(context, number, _time(message["timestamp"]), None, measured)

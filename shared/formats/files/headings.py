@@ -198,15 +198,15 @@ def _activity(table: Table, context: Context, number: int, row: list[str] | str)
         else sum((each or 0) * 60**n for n, each in enumerate(reversed(pieces)))
     )
 
-    def reading(name: str) -> float | None:
+    def measurement(name: str) -> float | None:
         """These are whole numbers, so a mark before three digits stands for thousands."""
         text = re.sub(r"[.,](?=\d{3}\b)", "", cells.get(name) or "")
         return vendors.known(tables.number(text, name))
 
     attributes = vendors.present(
         sport=vendors.sport(cells["activity_type"]), title=cells.get("title"),
-        distance_as_written=cells.get("distance"), energy=reading("calories"),
-        average_heart_rate=reading("avg_hr"), steps=reading("steps"),
+        distance_as_written=cells.get("distance"), energy=measurement("calories"),
+        average_heart_rate=measurement("avg_hr"), steps=measurement("steps"),
     )  # fmt: skip
     workout = vendors.workout_id(context, cells["date"])
     yield context.observation(

@@ -17,7 +17,7 @@ from arrivals.shared.formats.vendors import lasting, present
 from arrivals.shared.model.catalogue import CALENDAR
 
 LARGEST = 32 * limits.MB
-HORIZON = timedelta(days=400)
+AHEAD = timedelta(days=400)
 MOST_OCCURRENCES = 20_000
 SEPARATOR = "#"
 # Marks an override that came without its series, and so says nothing about the rest.
@@ -106,11 +106,11 @@ def _series(uid: str, texts: list[str], context: Context) -> list[Any]:
     repeats = len(current) > 1 or any(
         key in event for event in (*current, *overrides) for key in _OF_A_SERIES
     )
-    horizon = timestamps.instant(context.clock.received) + HORIZON
+    until = timestamps.instant(context.clock.received) + AHEAD
     named = {
         _name(uid, event.get("RECURRENCE-ID", event["DTSTART"]).dt) if repeats else uid: event
         for group in [[main, *overrides] for main in current] or [overrides]
-        for event in _expanded(group, horizon)
+        for event in _expanded(group, until)
     }
     found: list[Any] = [
         partial(_occurrence, event, name, version, bool(mains))
@@ -122,21 +122,21 @@ def _series(uid: str, texts: list[str], context: Context) -> list[Any]:
     return found + [partial(_ignored, "superseded")] * (len(mains) - len(current))
 
 
-def _expanded(events: list[Any], horizon: datetime) -> list[Any]:
+def _expanded(events: list[Any], until: datetime) -> list[Any]:
     import icalendar
     import recurring_ical_events
 
     rules = [event for event in events if "RRULE" in event]
     for event in rules:
-        _check_size(event, horizon)
+        _check_size(event, until)
     calendar = icalendar.Calendar()
     calendar.subcomponents += events
     # A birthday with no year begins in 1604.
     first = max(min(_utc(event["DTSTART"].dt) for event in events), _EPOCH) - timedelta(days=2)
-    return list(recurring_ical_events.of(calendar).between(first, horizon if rules else _END))
+    return list(recurring_ical_events.of(calendar).between(first, until if rules else _END))
 
 
-def _check_size(event: Any, horizon: datetime) -> None:
+def _check_size(event: Any, until: datetime) -> None:
     """Counting is far quicker than expanding, so a rule for every second is refused at once."""
     from dateutil.rrule import rrulestr
 
@@ -144,7 +144,7 @@ def _check_size(event: Any, horizon: datetime) -> None:
     start = _utc(event["DTSTART"].dt).replace(tzinfo=None)
     for rule in rules:
         times = rrulestr(rule.to_ical().decode(), dtstart=start, ignoretz=True)
-        near = takewhile(lambda each: _utc(each) < horizon, times)
+        near = takewhile(lambda each: _utc(each) < until, times)
         if next(islice(near, MOST_OCCURRENCES, None), None):
             raise Invalid("too_large", "RRULE", f"gives more than {MOST_OCCURRENCES:,} occurrences")
 

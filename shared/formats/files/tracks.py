@@ -17,7 +17,7 @@ from arrivals.shared.formats.files.xml_elements import Element, elements, leaves
 from arrivals.shared.formats.interface import Body, Ignored, Item, Record, Stream
 from arrivals.shared.formats.vendors import amount, known, present
 
-_READINGS = {
+_SENSORS = {
     "elevation": ("ele", "altitudemeters"),
     "heart_rate": ("hr", "heartrate", "heartratebpm"),
     "cadence": ("cad", "cadence", "runcadence"),
@@ -67,18 +67,18 @@ def _point(
         return
     if time[:10] in early:
         raise Invalid("implausible_time", "time", "is 1024 weeks behind other times in the file")
-    readings: dict[str, Any] = {
+    measured: dict[str, Any] = {
         metric: next((values[name] for name in names if name in values), None)
-        for metric, names in _READINGS.items()
+        for metric, names in _SENSORS.items()
     }
-    readings["lat"] = point.get("lat", values.get("latitudedegrees"))
-    readings["lon"] = point.get("lon", values.get("longitudedegrees"))
-    readings["heart_rate"] = amount(readings["heart_rate"]) or None  # 0 is a strap with no contact
+    measured["lat"] = point.get("lat", values.get("latitudedegrees"))
+    measured["lon"] = point.get("lon", values.get("longitudedegrees"))
+    measured["heart_rate"] = amount(measured["heart_rate"]) or None  # 0 is a strap with no contact
     # For running, devices count the strides of one foot.
-    if ("runcadence" in values or "running" in (sport or "")) and known(readings["cadence"]):
-        readings["cadence"] = 2 * amount(readings["cadence"])
+    if ("runcadence" in values or "running" in (sport or "")) and known(measured["cadence"]):
+        measured["cadence"] = 2 * amount(measured["cadence"])
     workout = track.workout or vendors.workout_id(context, track.start or time)
-    yield from vendors.track_point(context, number, time, workout, readings)
+    yield from vendors.track_point(context, number, time, workout, measured)
     track.workout, track.start, track.end = workout, track.start or time, time
 
 

@@ -15,7 +15,7 @@ from arrivals.shared.broker import connection, streams, subjects, work
 from arrivals.shared.broker.log import Log
 from arrivals.shared.broker.timeline import Timeline
 from arrivals.shared.parsing.bodies import open_small
-from arrivals.shared.parsing.chunks import readings
+from arrivals.shared.parsing.chunks import chunks_of
 from arrivals.shared.parsing.layers import Recipe
 from tests.harness import stable, stamp
 
@@ -37,7 +37,7 @@ class Sent:
     id: str
     received: datetime
     records: list
-    readings: list  # for each record, the hour offset it is read in, or None while rejected
+    chunks_of: list  # for each record, the hour offset it is read in, or None while rejected
     repair: int | None = None
     undone: bool = False
 
@@ -147,7 +147,7 @@ class History:
             async with connection.connect(self.site.instance.nats_url) as client:
                 history = await Timeline.of_feed(Log(client), delivery.feed)
                 recipe = Recipe((history.layer(delivery.feed, row["position"]),))
-                read = readings(
+                read = chunks_of(
                     delivery, row["position"], open_small(delivery), recipe, now=utc_now()
                 )
                 await work.publish(

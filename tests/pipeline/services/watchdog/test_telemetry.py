@@ -65,10 +65,10 @@ def test_a_counter_that_cannot_be_read_is_unavailable_and_not_zero(tmp_path):
     assert pressure.kernel(tmp_path)["conntrack_drops"] == 13
 
 
-def test_fatigue_is_rising_latency_at_a_flat_rate():
+def test_a_slowdown_is_rising_latency_at_a_flat_rate():
     def found(rate, latency):
         minutes = [pressure.Minute(rate(n), latency(n), {"a": n, "b": None}) for n in range(15)]
-        return pressure.fatigue(minutes, now=datetime.now(UTC))
+        return pressure.slowdown(minutes, now=datetime.now(UTC))
 
     [tired] = found(lambda n: 1000, lambda n: 0.05 * (n + 1))
     assert "a +14.0, b unavailable" in tired.evidence
