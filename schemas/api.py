@@ -1,7 +1,8 @@
 """What the HTTP interfaces take and give."""
 
 from datetime import datetime
-from typing import Any, Literal
+from enum import StrEnum
+from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -28,12 +29,18 @@ class NativeRecord(BaseModel):
     attributes: dict[str, Any] | None = None
 
 
+class DeliveryState(StrEnum):
+    COMMITTING = "committing"
+    COMMITTED = "committed"
+    UNDONE = "undone"
+
+
 class DeliveryReport(BaseModel):
     """What became of a delivery: records = new + updated + duplicate + rejected + ignored."""
 
     id: str
     feed: str
-    state: Literal["committing", "committed", "undone"]
+    state: DeliveryState
     batch: str | None
     backfill: bool
     byte_count: int

@@ -20,6 +20,14 @@ class Verdict(StrEnum):
     MISSING = "missing"
 
 
+class Fault(StrEnum):
+    """Whose fault it is that an export and its feed have stalled."""
+
+    EXPORT_STUCK = "export_stuck"
+    PARSER_STUCK = "parser_stuck"
+    SOURCE_QUIET = "source_quiet"
+
+
 class Layout(Struct, frozen=True, omit_defaults=True):
     """What the operator has said about a file's records, where that is not plain."""
 

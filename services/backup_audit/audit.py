@@ -15,11 +15,10 @@ from arrivals.shared.backups import files as backup_files
 from arrivals.shared.base.errors import BadData, Invalid
 from arrivals.shared.base.home import write_private
 from arrivals.shared.model.incidents import Finding
+from arrivals.shared.model.states import Cause, Kind
 from arrivals.shared.store import archives, feeds, incidents
 from arrivals.shared.store.archives import Archive, Snapshot
 from arrivals.shared.store.database import Connection
-
-KIND = "archive"
 
 
 @dataclass(slots=True)
@@ -101,15 +100,15 @@ async def record(connection: Connection, name: str, found: Examined, *, now: dat
         advanced_at=now if verdict in (Verdict.ADVANCED, Verdict.CHANGED) else None,
     )
     finding = None if ok else _finding(archive, verdict, evidence + blame, now)
-    await incidents.report(connection, KIND, name, finding, now=now)
+    await incidents.report(connection, Kind.ARCHIVE, name, finding, now=now)
     return snapshot
 
 
 def _finding(archive: Archive, verdict: Verdict, evidence: str, now: datetime) -> Finding:
     name = archive.name
-    summary, command = f"Archive {name} is {verdict.value}", f"arrivals archive show {name}"
+    summary, command = f"Archive {name} is {verdict}", f"arrivals archive show {name}"
     return Finding(
-        KIND, name, archive.settings.feed, verdict.value, summary, evidence, command, now
+        Kind.ARCHIVE, name, archive.settings.feed, Cause(verdict), summary, evidence, command, now
     )
 
 

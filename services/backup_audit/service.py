@@ -95,7 +95,7 @@ async def audit_due(settings: Settings, pool: Pool, lease: Lease, *, now: dateti
         async with pool.acquire() as connection, lease.fenced(connection, fence):
             snapshot = await audit.record(connection, archive.name, examined, now=now)
         audit.write_sidecar(examined, snapshot, settings.home)
-        journal.info("archive_audited", archive=archive.name, verdict=snapshot.verdict.value)
+        journal.info("archive_audited", archive=archive.name, verdict=snapshot.verdict)
 
 
 async def start(runtime: Runtime) -> None:

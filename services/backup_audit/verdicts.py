@@ -2,16 +2,16 @@
 
 from datetime import datetime, timedelta
 
-from arrivals.schemas.archives import ArchiveSettings, Manifest, Verdict
+from arrivals.schemas.archives import ArchiveSettings, Fault, Manifest, Verdict
 from arrivals.schemas.log import Watch
 from arrivals.shared.base.timestamps import rfc3339, zone_or_utc
 from arrivals.shared.model.cadence import Schedule
 
 GOOD = (Verdict.FIRST, Verdict.ADVANCED, Verdict.CHANGED)
 FAULTS = {
-    "export_stuck": "The feed has newer records than the export, so the upstream export is stuck.",
-    "parser_stuck": "The export has newer records than the feed, so our ingestion is stuck.",
-    "source_quiet": "Export and feed end at the same record, so the source itself is quiet.",
+    Fault.EXPORT_STUCK: "The feed has newer records than the export, so the upstream is stuck.",
+    Fault.PARSER_STUCK: "The export has newer records than the feed, so our ingestion is stuck.",
+    Fault.SOURCE_QUIET: "Export and feed end at the same record, so the source itself is quiet.",
 }
 _SAME_RECORD = timedelta(minutes=1)
 
@@ -61,13 +61,13 @@ def is_due(settings: ArchiveSettings, since: datetime, *, advanced: bool, now: d
 
 def fault(
     verdict: Verdict, export_newest: datetime | None, feed_newest: datetime | None
-) -> str | None:
+) -> Fault | None:
     if export_newest is None:
         return None
     if feed_newest is None or export_newest > feed_newest + _SAME_RECORD:
-        return "parser_stuck"
+        return Fault.PARSER_STUCK
     if verdict in GOOD:
         return None
     if feed_newest > export_newest + _SAME_RECORD:
-        return "export_stuck"
-    return "source_quiet" if verdict is Verdict.FROZEN else None
+        return Fault.EXPORT_STUCK
+    return Fault.SOURCE_QUIET if verdict is Verdict.FROZEN else None

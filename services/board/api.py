@@ -14,6 +14,7 @@ from arrivals.shared.base.names import DELIVERY_ID
 from arrivals.shared.base.timestamps import EARLIEST, LATEST, instant, utc_now
 from arrivals.shared.feeds.causes import explain
 from arrivals.shared.model.incidents import Incident
+from arrivals.shared.model.states import State
 from arrivals.shared.store import (
     changes,
     deliveries,
@@ -95,7 +96,7 @@ async def health(feed: TheFeed, connection: Database) -> Response:
     """503 when the feed is stale, else 200."""
     [found] = await status.statuses(connection, feed.name, now=utc_now())
     return _json(
-        {"state": found.state, "cause": found.cause}, 503 if found.state == "stale" else 200
+        {"state": found.state, "cause": found.cause}, 503 if found.state is State.STALE else 200
     )
 
 
@@ -110,13 +111,12 @@ async def list_observations(
     limit: Limit = 1000,
 ) -> Response:
     """In order of event time."""
-    series = [each.id for name, each in feed.series.items() if metric in (None, name)]
     time, its_series, variant = map(int, after.split("_")) if after else (EARLIEST, 0, 0)
     if not -(2**63) <= variant < 2**63:
         raise HTTPException(422, "after is not from this API")
     bounds = since or instant(EARLIEST), until or instant(LATEST)
     rows, last = await observations.page(
-        connection, series, *bounds, (time, its_series, variant), limit
+        connection, feed.series_ids(metric), *bounds, (time, its_series, variant), limit
     )
     return _json(ObservationPage(rows, "_".join(map(str, last)) if last else None))
 
@@ -173,9 +173,9 @@ async def read_delivery(delivery: str, who: Who, connection: Database) -> Delive
         if DELIVERY_ID.fullmatch(delivery)
         else None
     )
-    if found is None or not may_see(who, found["feed"]):
+    if found is None or not may_see(who, found.feed):
         raise HTTPException(404, "no such delivery, or it is not committed yet")
-    return DeliveryReport(**found)
+    return found
 
 
 @router.get("/incidents", responses=_gives(list[Incident]))
@@ -204,7 +204,7 @@ async def workout_stream(
     after: str | None = None,
 ) -> Response:
     """Like a feed's stream, from the workout's start, over all of the person's feeds."""
-    latest = await changes.cursors_of_people(connection, [athlete])
+    latest = await changes.cursors(connection, [], [athlete])
     first = {
         each.feed: each.first_change - 1
         for each in await workouts.parts(connection, athlete, workout)

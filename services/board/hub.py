@@ -142,8 +142,7 @@ class Hub:
             if watcher.workout:
                 crews[watcher.workout[0]].append((watcher, watcher.workout[1]))
         async with self._pool.acquire() as connection:
-            latest = await changes.cursors(connection, list(self._by_feed))
-            latest |= await changes.cursors_of_people(connection, list(crews)) if crews else {}
+            latest = await changes.cursors(connection, list(self._by_feed), list(crews))
         for feed, (feed_id, number) in latest.items():
             for watcher, workout in crews.get(person_of(feed), ()):
                 if feed not in watcher.positions and watcher in self.watchers:

@@ -26,6 +26,7 @@ from arrivals.shared.feeds.causes import explain
 from arrivals.shared.model.cadence import watch_in_words
 from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.model.incidents import by_scope
+from arrivals.shared.model.states import State
 from arrivals.shared.store import (
     archives,
     connectors,
@@ -51,7 +52,7 @@ async def board(
     who: Who,
     connection: Database,
     q: _Filter = "",
-    state: Literal["", "stale", "late", "waiting", "paused", "fresh"] = "",
+    state: State | Literal[""] = "",
     skip: Annotated[int, Query(ge=0, le=10**8)] = 0,
 ) -> Response:
     now = utc_now()
@@ -63,7 +64,7 @@ async def board(
     )
     return page(
         request, "board", who, q=q, state=state, skip=skip, size=_PAGE, counts=counts, new=new,
-        states=overview.STATES, total=counts.get(state, 0) if state else sum(counts.values()),
+        states=list(State), total=counts.get(state, 0) if state else sum(counts.values()),
         feeds=[(row, charts.bars(days[row["id"]], row["today"])) for row in rows],
         ours=[] if who.person else await incidents.about_us(connection),
         unrouted=not by_scope(await incidents.routes(connection)),
@@ -130,7 +131,7 @@ async def feed_page(
         metric=metric, expected=watch_in_words(about.watch, about.learned),
         series=await _series(connection, feed, metric, now) if metric else None,
         bars=charts.bars(days[feed.id], today),
-        deliveries=await deliveries.recent(connection, feed.name, 15),
+        deliveries=await deliveries.recent(connection, feed.id, 15),
         incidents=await incidents.listed(connection, feed.name, closed_too=True, limit=10),
         url=url, apps=apps, token=token, codes=codes, warning=app_setup.reach_warning(url),
     )  # fmt: skip

@@ -14,7 +14,7 @@ from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.base.sealing import Sealer
 from arrivals.shared.base.timestamps import rfc3339, utc_now
 from arrivals.shared.feeds import alerting
-from arrivals.shared.model.incidents import Alert
+from arrivals.shared.model.incidents import Alert, RouteKind
 from arrivals.shared.store import feeds
 from arrivals.shared.store import incidents as store
 
@@ -30,7 +30,9 @@ async def _mirror(invocation: Invocation) -> None:
         await alerting.mirror(await invocation.client(), routes)
 
 
-async def _add(invocation: Invocation, kind: str, scope: str | None, shown: str, url: str) -> None:
+async def _add(
+    invocation: Invocation, kind: RouteKind, scope: str | None, shown: str, url: str
+) -> None:
     connection, sealer = await invocation.database(), Sealer(invocation.settings)
     same = [
         each.id
@@ -41,7 +43,7 @@ async def _add(invocation: Invocation, kind: str, scope: str | None, shown: str,
         same[0] if same else await store.add_route(connection, kind, scope, shown, sealer.seal(url))
     )
     await _mirror(invocation)
-    then = f" Try it with: arrivals alert test {number}" if kind == "alert" else ""
+    then = f" Try it with: arrivals alert test {number}" if kind == RouteKind.ALERT else ""
     invocation.report(
         {"id": number, "kind": kind, "scope": scope, "target": shown},
         f"Route {number} goes to {shown}.{then}",
@@ -62,7 +64,7 @@ async def add(invocation: Invocation, url: str, person: str | None, name: str | 
         if name
         else person and check_person(person)
     )
-    await _add(invocation, "alert", scope, alerting.service_name(url), url)
+    await _add(invocation, RouteKind.ALERT, scope, alerting.service_name(url), url)
 
 
 @alert.command()
@@ -75,7 +77,7 @@ async def ping(invocation: Invocation, url: str, name: str | None) -> None:
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise WrongUse("give an http:// or https:// URL")
     scope = (await feeds.read(await invocation.database(), name)).name if name else None
-    await _add(invocation, "ping", scope, f"{parts.scheme}://{parts.hostname}/…", url)
+    await _add(invocation, RouteKind.PING, scope, f"{parts.scheme}://{parts.hostname}/…", url)
 
 
 @alert.command("list")
@@ -113,7 +115,7 @@ async def test(invocation: Invocation, number: int | None) -> int:
     """Send a test alert now, to one route or to all. Exits 1 if one fails."""
     sealer = Sealer(invocation.settings)
     routes = await store.routes(await invocation.database())
-    chosen = [each for each in routes if each.kind == "alert" and number in (None, each.id)]
+    chosen = [each for each in routes if each.kind == RouteKind.ALERT and number in (None, each.id)]
     if not chosen:
         raise WrongUse("there is no such route; see arrivals alert list")
     message = Alert(None, "info", "Arrivals: test", "Alerts reach you on this route.")

@@ -28,6 +28,7 @@ from arrivals.services.cli.command import (
 from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.base.sealing import Sealer
 from arrivals.shared.base.timestamps import utc_now
+from arrivals.shared.model.states import Kind
 from arrivals.shared.store import archives, feeds, incidents
 
 _OPTIONS: Callable[[Any], Any] = options(
@@ -98,9 +99,8 @@ async def save(
         raise WrongUse("an archive's name is up to 100 letters, digits, dots, _ and -")
     connection = await invocation.database()
     sealed = Sealer(invocation.settings).seal(msgspec.json.encode(location).decode())
-    if not new:
-        await archives.change(connection, name, location.shown, sealed, settings)
-    elif not await archives.add(connection, name, location.shown, sealed, settings, now=utc_now()):
+    wanted = archives.Archive(name, location.shown, sealed, settings, utc_now())
+    if not await archives.save(connection, wanted, replace=not new):
         raise WrongUse(f"{name} exists already; see arrivals archive set")
     shown = {
         "archive": name,
@@ -177,7 +177,7 @@ async def accept(invocation: Invocation, name: str) -> None:
         if not latest or latest[0].verdict in (Verdict.MISSING, Verdict.UNREADABLE):
             raise WrongUse("the latest audit read nothing that could be a reference")
         await archives.note(connection, name, reference=latest[0].id, advanced_at=now)
-        await incidents.report(connection, auditing.KIND, name, None, now=now)
+        await incidents.report(connection, Kind.ARCHIVE, name, None, now=now)
     invocation.report(
         {"archive": name, "reference": latest[0].id}, f"Snapshot {latest[0].id} is the reference."
     )
@@ -193,7 +193,7 @@ async def show(invocation: Invocation, name: str) -> None:
         connection, (await archives.read(connection, name)).name, limit=30
     )
     rows = (
-        (e.id, e.manifest.downloaded_at, e.verdict.value, e.manifest.max_event_timestamp, e.detail)
+        (e.id, e.manifest.downloaded_at, e.verdict, e.manifest.max_event_timestamp, e.detail)
         for e in found
     )
     invocation.report(
@@ -211,7 +211,7 @@ async def list_(invocation: Invocation) -> None:
         found.append({
             "archive": each.name, "path": each.shown, "schedule": each.settings.schedule,
             "feed": each.settings.feed, "audited_at": each.audited_at,
-            "verdict": latest[0].verdict.value if latest else None,
+            "verdict": latest[0].verdict if latest else None,
         })  # fmt: skip
     headings = ("ARCHIVE", "PATH", "SCHEDULE", "FEED", "AUDITED", "VERDICT")
     invocation.report(found, table(headings, (list(each.values()) for each in found)))
@@ -225,5 +225,5 @@ async def remove(invocation: Invocation, name: str) -> None:
     connection = await invocation.database()
     async with connection.transaction():
         await archives.remove(connection, (await archives.read(connection, name)).name)
-        await incidents.report(connection, auditing.KIND, name, None, now=utc_now())
+        await incidents.report(connection, Kind.ARCHIVE, name, None, now=utc_now())
     invocation.report({"removed": name}, f"Removed {name}.")

@@ -8,10 +8,11 @@ from arrivals.services.cli.command import Invocation, invoked, table
 from arrivals.services.watchdog import audits
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.feeds.choosing import matching
-from arrivals.shared.model.accounting import Day
+from arrivals.shared.model.accounting import Counts, Day
+from arrivals.shared.model.states import Cause, Kind
 from arrivals.shared.store import feeds, status, watching
 
-_COUNTS = ("new", "updated", "duplicate", "rejected", "ignored", "deliveries")
+_COUNTS = (*Counts.__struct_fields__, "deliveries")
 
 
 @click.command()
@@ -21,7 +22,7 @@ async def audit(invocation: Invocation, pattern: str | None) -> int:
     """Run every audit now, without alerting. Exits 1 if there is something to look into."""
     connection, log, now = await invocation.database(), await invocation.log(), utc_now()
     names = list(await status.feed_ids(connection))
-    checks = tuple(each for each in audits.WEEKLY + audits.DAILY if not pattern or each != "log")
+    checks = tuple(each for each in audits.WEEKLY + audits.DAILY if not pattern or each != Kind.LOG)
     chosen = matching(pattern, names) if pattern else names
     found = [each async for each in audits.audit(connection, log, checks, chosen, now=now)]
     found += [] if pattern else await audits.storage(log, now=now)
@@ -31,7 +32,7 @@ async def audit(invocation: Invocation, pattern: str | None) -> int:
         "\n".join(f"{e.summary}\n  {e.evidence}\n  Next: {e.next_command}" for e in found)
         or "Nothing to look into.",
     )
-    return int(any(each.cause != "explained" for each in found))
+    return int(any(each.cause is not Cause.EXPLAINED for each in found))
 
 
 @click.command()

@@ -24,7 +24,7 @@ from arrivals.shared.connectors.config import parse_config
 from arrivals.shared.connectors.link import Link, Resources
 from arrivals.shared.connectors.oauth import Secrets, configured
 from arrivals.shared.feeds import alerting
-from arrivals.shared.model.incidents import CONNECTOR, CONNECTOR_RUN
+from arrivals.shared.model.states import Kind, Reach
 from arrivals.shared.store import connectors, database, feeds, incidents
 
 _FEED = click.argument("name", metavar="FEED")
@@ -84,7 +84,7 @@ async def add(invocation: Invocation, name: str, given: dict[str, Any]) -> None:
     async with connection.transaction():
         await connectors.put(connection, name, config.shown, sealed, rewind=rewind, now=utc_now())
         if needs_tokens:
-            await connectors.set_state(connection, name, "reauthorize", 0, None, None)
+            await connectors.set_state(connection, name, Reach.REAUTHORIZE, 0, None, None)
     then = f"arrivals connector {'authorize' if needs_tokens else 'probe'} {name}"
     invocation.report(
         {"feed": name, "provider": config.shown, "next_command": then}, f"Added. Next: {then}"
@@ -94,7 +94,7 @@ async def add(invocation: Invocation, name: str, given: dict[str, Any]) -> None:
 async def _report_probe(invocation: Invocation, link: Link) -> int:
     found = await health.probe(link)
     invocation.report(found, listing(msgspec.structs.asdict(found)))
-    return int(found.state != "ok")
+    return int(found.state is not Reach.OK)
 
 
 @connector.command()
@@ -171,7 +171,7 @@ async def run(invocation: Invocation, name: str) -> int:
                 link = await Link.load(resources, name)
                 found = await polling.Poll(link, await invocation.log(), lease).run()
                 invocation.report(found, listing(msgspec.structs.asdict(found)))
-                return int(found.outcome != "ok")
+                return int(found.outcome is not Reach.OK)
         await asyncio.sleep(0.2)
 
 
@@ -212,7 +212,7 @@ async def list_(invocation: Invocation, reauthorize: bool) -> None:
             "read_until": each.read_until,
         }
         for each in await connectors.listed(await invocation.database())
-        if not reauthorize or each.state == "reauthorize"
+        if not reauthorize or each.state is Reach.REAUTHORIZE
     ]
     invocation.report(
         found, table(("FEED", "PROVIDER", "STATE", "READ UNTIL"), (list(e.values()) for e in found))
@@ -227,7 +227,7 @@ async def remove(invocation: Invocation, name: str) -> None:
     connection = await invocation.database()
     async with connection.transaction():
         await connectors.remove(connection, (await connectors.read(connection, name)).feed)
-        for kind in (CONNECTOR, CONNECTOR_RUN, health.RETIRING):
+        for kind in (Kind.CONNECTOR, Kind.CONNECTOR_RUN, Kind.CONNECTOR_RETIRING):
             await incidents.report(connection, kind, name, None, now=utc_now())
     invocation.report({"removed": name}, f"Removed the connector of {name}.")
 

@@ -122,9 +122,8 @@ class Demo:
         )
         location, watched = Location(str(path)), ArchiveSettings(feed="ana.sleep")
         sealed = Sealer(settings).seal(msgspec.json.encode(location).decode())
-        await archives.add(
-            connection, "sleep-export", location.shown, sealed, watched, now=self._born
-        )
+        added = archives.Archive("sleep-export", location.shown, sealed, watched, self._born)
+        await archives.save(connection, added, replace=False)
         await self._send(self._born, run_began=timedelta(minutes=68))
         await streams.drain(self._log.js)
         for moment in (self._born - 5 * _DAY, self._born):

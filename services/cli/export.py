@@ -35,7 +35,7 @@ async def export(
     if metric and metric not in feed.series:
         held = inert(", ".join(sorted(filter(None, feed.series))))
         tell(f"{name} has no {metric!r}; it has: {held or 'no rows'}")
-    pages = observations.export(connection, feed.id, metric, since, until)
+    pages = observations.export(connection, feed.series_ids(metric), since, until)
     await exports.WRITERS[kind](pages, sys.stdout.buffer)
     sys.stdout.buffer.flush()
 
@@ -47,7 +47,7 @@ async def export(
 async def deliveries(invocation: Invocation, name: str, limit: int) -> None:
     """List a feed's latest deliveries, and what became of their records."""
     connection = await invocation.database()
-    found = await accounts.recent(connection, (await feeds.read(connection, name)).name, limit)
+    found = await accounts.recent(connection, (await feeds.read(connection, name)).id, limit)
     keys = "id received_at state new updated duplicate rejected ignored batch note".split()  # noqa: SIM905
     rows = ([each[key] for key in keys] for each in found)
     invocation.report(found, lambda: table([key.upper() for key in keys], rows))

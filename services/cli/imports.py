@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from arrivals.schemas.api import DeliveryState
 from arrivals.schemas.log import Delivery
 from arrivals.services.cli.command import ZONE, Invocation, inert, invoked, showing
 from arrivals.services.cli.mappings import MAPPING
@@ -27,6 +28,7 @@ from arrivals.shared.parsing.chunks import chunks_of
 from arrivals.shared.parsing.layers import Recipe
 from arrivals.shared.parsing.parts import Layer
 from arrivals.shared.store import deliveries, feeds, letters
+from arrivals.shared.store.rehearsal import rehearse
 
 _COUNTS = ("new", "updated", "duplicate", "rejected", "ignored")
 _MOST_EXAMPLES = 3
@@ -80,9 +82,8 @@ class _Import:
 
     async def try_out(self, file: _File, opened: Opened) -> None:
         for parsed in chunks_of(self._delivery(), 0, opened, Recipe((self.layer,)), now=utc_now()):
-            await importing.forecast(
-                await self.invocation.database(), self.feed, parsed, file.counts
-            )
+            counts = await rehearse(await self.invocation.database(), self.feed, parsed.chunk)
+            file.counts.update(counts.outcomes())
             file.rejections += [letter.detail for letter in parsed.chunk.letters]
             self.line = f"{file.path.name}: {file.counts.total():,} records read"
 
@@ -110,13 +111,13 @@ class _Import:
         connection, pause = await self.invocation.database(), 0.005
         while True:
             if found := await deliveries.report(connection, bytes.fromhex(file.delivery or "")):
-                self.line = f"{file.path.name}: {found['records']:,} records committed"
-                if found["state"] != "committing":
+                self.line = f"{file.path.name}: {found.records:,} records committed"
+                if found.state is not DeliveryState.COMMITTING:
                     break
             await asyncio.sleep(pause := min(pause * 1.5, 0.2))
-        file.counts = Counter({name: found[name] for name in _COUNTS})
+        file.counts = Counter({name: getattr(found, name) for name in _COUNTS})
         examples = [
-            await letters.find(connection, name) for name in found["dead_letters"][:_MOST_EXAMPLES]
+            await letters.find(connection, name) for name in found.dead_letters[:_MOST_EXAMPLES]
         ]
         file.rejections = [each["detail"] for each in examples if each]
 

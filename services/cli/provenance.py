@@ -27,7 +27,7 @@ async def provenance(
         raise WrongUse("give an ID, or an event time with --at")
     connection = await invocation.database()
     feed = await feeds.read(connection, name)
-    rows = await observations.find(connection, feed.id, wanted, at)
+    rows = await observations.find(connection, feed, wanted, at)
     if len(rows) != 1:
         others = "".join(f"\n  {row['id']}  {row['metric']}" for row in rows)
         raise WrongUse(f"several match; choose one:{others}" if rows else "no such observation")

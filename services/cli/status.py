@@ -17,6 +17,7 @@ from arrivals.shared.feeds.alerting import NO_ROUTE
 from arrivals.shared.feeds.causes import explain, in_words
 from arrivals.shared.model.cadence import watch_in_words
 from arrivals.shared.model.incidents import by_scope, routed
+from arrivals.shared.model.states import State
 from arrivals.shared.store.incidents import routes
 from arrivals.shared.store.status import Status, described, statuses
 
@@ -51,7 +52,7 @@ async def status(invocation: Invocation, name: str | None) -> int:
     scopes = by_scope(await routes(connection))
     if unrouted := [each.feed for each in found if not routed(scopes, each.feed)]:
         tell(f"{NO_ROUTE} (for {', '.join(unrouted[:3])})" if scopes else NO_ROUTE)
-    return int(any(each.state == "stale" for each in found))
+    return int(any(each.state is State.STALE for each in found))
 
 
 def _as_text(found: list[Status], now: datetime) -> str:
@@ -65,9 +66,9 @@ def _as_text(found: list[Status], now: datetime) -> str:
         for each in found
     )  # fmt: skip
     lines = [table(("FEED", "STATE", "NEW TODAY", "NEWEST DATA", "LAST CONTACT", "CAUSE"), rows)]
-    troubled = [e for e in found if e.cause and (e.state == "stale" or len(found) == 1)]
+    troubled = [e for e in found if e.cause and (e.state is State.STALE or len(found) == 1)]
     lines += [
-        f"\n{each.feed}: {in_words(each.cause or '')}.\n  {each.evidence}\n"
+        f"\n{each.feed}: {each.cause and in_words(each.cause)}.\n  {each.evidence}\n"
         f"  Next: {each.next_command}"
         for each in troubled[:_MOST_EXPLAINED]
     ]

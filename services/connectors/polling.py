@@ -18,7 +18,8 @@ from arrivals.shared.connectors.link import Link
 from arrivals.shared.formats.files.ical import is_calendar
 from arrivals.shared.imports import importing
 from arrivals.shared.model.accounting import Account
-from arrivals.shared.model.incidents import CONNECTOR_RUN, Finding
+from arrivals.shared.model.incidents import Finding
+from arrivals.shared.model.states import Cause, Kind, Reach
 from arrivals.shared.store import connectors, deliveries, feeds, incidents
 from arrivals.shared.store.connectors import Run
 from arrivals.shared.store.database import Pool
@@ -87,7 +88,7 @@ class Poll:
         self._config, self._pool = link.config, link.resources.pool
         self._clock = link.resources.transport.clock
         self._sync = link.connector.sync_token
-        self._last = Answer("ok")
+        self._last = Answer(Reach.OK)
 
     async def run(self) -> Run:
         link, started = self._link, self._clock()
@@ -106,7 +107,9 @@ class Poll:
             for since, until in windows(self._config, cursor, now=started):
                 await self._window(since, until)
                 await self._move_cursor(until)
-            run.outcome = "nothing_stored" if failed_to_store(run, rejected_before) else "ok"
+            run.outcome = (
+                Reach.NOTHING_STORED if failed_to_store(run, rejected_before) else Reach.OK
+            )
         except _Stopped as stop:
             self._last, run.outcome = stop.answer, stop.answer.meaning
         run.reported = run.reported or run.stored + run.duplicate + run.rejected
@@ -114,11 +117,11 @@ class Poll:
         async with self._pool.acquire() as connection, self._lease.fenced(connection, self._fence):
             await connectors.save_run(connection, run)
             # From the start of a good run, so that the schedule does not drift.
-            polled_at = started if self._last.meaning == "ok" else now
+            polled_at = started if self._last.meaning is Reach.OK else now
             await health.note(connection, link, self._last, polled_at=polled_at, now=now)
-            if run.outcome == "nothing_stored" or run.stored:
-                finding = _nothing_stored(run, now) if run.outcome == "nothing_stored" else None
-                await incidents.report(connection, CONNECTOR_RUN, link.feed, finding, now=now)
+            if run.outcome is Reach.NOTHING_STORED or run.stored:
+                finding = _nothing_stored(run, now) if run.outcome is Reach.NOTHING_STORED else None
+                await incidents.report(connection, Kind.CONNECTOR_RUN, link.feed, finding, now=now)
         return run
 
     async def _move_cursor(self, to: datetime) -> None:
@@ -162,11 +165,11 @@ class Poll:
         seen = set()
         while True:
             answer = await self._read(url, params)
-            if answer.meaning == "resync" and self._sync:
+            if answer.meaning is Reach.RESYNC and self._sync:
                 self._sync, params = None, base
                 continue
-            if answer.meaning != "ok":
-                answer.meaning = "retired" if answer.meaning == "resync" else answer.meaning
+            if answer.meaning is not Reach.OK:
+                answer.meaning = Reach.RETIRED if answer.meaning is Reach.RESYNC else answer.meaning
                 raise _Stopped(answer)
             self._last = answer
             if answer.status == 204:
@@ -177,20 +180,20 @@ class Poll:
                 self._sync = str(at(paging.sync, answer.json) or "") or None
                 return
             if str(following) in seen or self._run.pages >= _MOST_PAGES:
-                raise _Stopped(Answer("unavailable", answer.status, "paging_never_ends"))
+                raise _Stopped(Answer(Reach.UNAVAILABLE, answer.status, "paging_never_ends"))
             seen.add(str(following))
             if paging.param:
                 params = params | {paging.param: str(following)}
             elif target := followed(url, str(following)):
                 url, params = target, {}
             else:
-                raise _Stopped(Answer("misconfigured", answer.status, "unusable_link"))
+                raise _Stopped(Answer(Reach.MISCONFIGURED, answer.status, "unusable_link"))
 
     async def _read(self, url: str, params: dict[str, str]) -> Answer:
         for _ in range(5):
             answer, now = await self._link.read(url, params), self._clock()
             if (
-                answer.meaning != "rate_limited"
+                answer.meaning is not Reach.RATE_LIMITED
                 or not answer.retry_at
                 or answer.retry_at - now > _WORTH_WAITING
             ):
@@ -247,5 +250,12 @@ def _nothing_stored(run: Run, now: datetime) -> Finding:
     summary = f"{run.feed}: its source reports new items, and none was stored"
     command = f"arrivals dead-letters drift {run.feed}"
     return Finding(
-        CONNECTOR_RUN, run.feed, run.feed, "nothing_stored", summary, evidence, command, now
+        Kind.CONNECTOR_RUN,
+        run.feed,
+        run.feed,
+        Cause.NOTHING_STORED,
+        summary,
+        evidence,
+        command,
+        now,
     )

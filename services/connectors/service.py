@@ -9,6 +9,7 @@ from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker.log import Log
 from arrivals.shared.hosting.pools import open_pool
 from arrivals.shared.hosting.runtime import Runtime
+from arrivals.shared.model.states import Reach
 from arrivals.shared.store import connectors
 from arrivals.shared.store.leases import LeaseLost
 
@@ -36,7 +37,7 @@ async def start(runtime: Runtime) -> None:
                     async with pool.acquire() as connection:
                         await health.note_lost_key(connection, feed, str(error), now=utc_now())
                     raise
-                if lease is None or link.connector.state == "reauthorize":
+                if lease is None or link.connector.state is Reach.REAUTHORIZE:
                     return
                 if link.connector.poll_at <= utc_now():
                     await polling.Poll(link, Log(runtime.client), lease).run()

@@ -12,12 +12,12 @@ from arrivals.shared.broker.backlog import Held, oldest_waiting
 from arrivals.shared.hosting.pools import hold_lease, open_pool
 from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.model.incidents import Finding
+from arrivals.shared.model.states import Cause, Kind
 from arrivals.shared.store import incidents, workouts
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.leases import Lease
 from arrivals.shared.store.workouts import Sample
 
-SILENT = "workout_silent"
 _BEHIND = timedelta(seconds=1)
 _LIVE_WITHIN = timedelta(minutes=2)
 _SILENT_AFTER = timedelta(minutes=2)
@@ -61,14 +61,14 @@ async def one_pass(
     silent = await workouts.heard_between(connection, now - _OVER_AFTER, now - _SILENT_AFTER)
     findings = [
         Finding(
-            SILENT, f"{feed} {started:%F %T}", feed, "workout_silent",
+            Kind.WORKOUT_SILENT, f"{feed} {started:%F %T}", feed, Cause.WORKOUT_SILENT,
             f"{feed}: a live workout has gone silent",
             f"Nothing has come for {spoken(now - heard)}, and it was not ended.",
             f"arrivals deliveries {feed}", heard + _SILENT_AFTER,
         )
         for feed, started, heard in silent
     ]  # fmt: skip
-    await incidents.report_fenced(connection, lease, [SILENT], findings, now=now)
+    await incidents.report_fenced(connection, lease, [Kind.WORKOUT_SILENT], findings, now=now)
 
 
 async def start(runtime: Runtime) -> None:

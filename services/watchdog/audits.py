@@ -18,14 +18,14 @@ from arrivals.shared.broker.log import Log
 from arrivals.shared.model.accounting import Day
 from arrivals.shared.model.catalogue import CALENDAR
 from arrivals.shared.model.freshness import FeedState
-from arrivals.shared.model.incidents import AUDIT, Finding
+from arrivals.shared.model.incidents import Finding
+from arrivals.shared.model.states import Cause, Kind
 from arrivals.shared.store import feeds, incidents, watching
 from arrivals.shared.store.database import Connection
 
 _NEARLY_FULL = 0.85
 _LETTER_WARNING = timedelta(days=2)
 _COMPARED_BY_ID = 200
-STORAGE = "storage"
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +37,10 @@ class Subject:
     days: list[Day]
     now: datetime
 
-    def finding(self, check: str, cause: str, summary: str, evidence: str, command: str) -> Finding:
+    def finding(self, kind: Kind, cause: Cause, what: str, evidence: str, command: str) -> Finding:
         name = self.feed.name
         command = "arrivals " + command.format(feed=name)
-        return Finding(
-            AUDIT + check, name, name, cause, f"{name}: {summary}", evidence, command, self.now
-        )
+        return Finding(kind, name, name, cause, f"{name}: {what}", evidence, command, self.now)
 
     def series(self, metric: str | None = None) -> list[int]:
         """Calendar events overlap, leave gaps and lie in the future, so no audit applies."""
@@ -70,7 +68,7 @@ async def _duplicates(it: Subject) -> Finding | None:
     command = f"export {{feed}} --since {rfc3339(first or since)}"
     summary = "rows share a metric and time" + ("" if odd else ", all explained")
     found = it.finding(
-        "duplicates", "shared_times" if odd else "explained", summary, evidence, command
+        Kind.DUPLICATES, Cause.SHARED_TIMES if odd else Cause.EXPLAINED, summary, evidence, command
     )
     found.muted = not odd
     return found
@@ -86,8 +84,10 @@ async def _volume(it: Subject) -> Finding | None:
         f"{odd.count:,} new records on {odd.day}, against a median of {odd.usual:,.0f} a day. "
         "That may be fine, but is worth a look."
     )
-    cause, summary = ("spike", "far more") if odd.spike else ("collapse", "far fewer")
-    found = it.finding("volume", cause, f"{summary} records than usual", evidence, "daily {feed}")
+    cause, summary = (Cause.SPIKE, "far more") if odd.spike else (Cause.COLLAPSE, "far fewer")
+    found = it.finding(
+        Kind.VOLUME, cause, f"{summary} records than usual", evidence, "daily {feed}"
+    )
     found.muted = not odd.spike and await _was_stale(it, it.now - timedelta(days=2), it.now)
     return found
 
@@ -95,7 +95,7 @@ async def _volume(it: Subject) -> Finding | None:
 async def _was_stale(it: Subject, start: datetime, end: datetime) -> bool:
     """Its person has then been told about this already."""
     return any(
-        each.kind == "stale" and each.since < end and (each.closed_at or it.now) > start
+        each.kind is Kind.STALE and each.since < end and (each.closed_at or it.now) > start
         for each in await incidents.listed(it.connection, it.feed.name, closed_too=True, limit=50)
     )
 
@@ -125,7 +125,7 @@ async def _holes(it: Subject) -> Finding | None:
         f"allows. The longest is {spoken(end - start)}, from {rfc3339(start)}."
     )
     command = f"export {{feed}} --since {rfc3339(start)}"
-    finding = it.finding("holes", "holes", "recent history has holes", evidence, command)
+    finding = it.finding(Kind.HOLES, Cause.HOLES, "recent history has holes", evidence, command)
     finding.muted = all([await _was_stale(it, *hole) for hole in holes[:20]])
     return finding
 
@@ -136,7 +136,7 @@ async def _time(it: Subject) -> Finding | None:
         each for each in it.days if each.day >= since.astimezone(it.feed.schedule.zone).date()
     ]
     future, late = sum(each.future for each in recent), sum(each.late for each in recent)
-    if not (future or late or it.feed.cause == "only_old"):
+    if not (future or late or it.feed.cause == Cause.ONLY_OLD):
         return None
     errors = await watching.time_errors(it.connection, it.feed.id, since - timedelta(days=1))
     likely = anomalies.likely_cause(errors)
@@ -149,24 +149,24 @@ async def _time(it: Subject) -> Finding | None:
     command = "deliveries {feed}"
     if likely and "offset" in likely:
         command = "repair-time {feed} --since 2d --use-original-offset --dry-run"
-    cause = "future_records" if future else "old_records"
-    found = it.finding("time", cause, "timestamps look wrong", evidence, command)
+    cause = Cause.FUTURE_RECORDS if future else Cause.OLD_RECORDS
+    found = it.finding(Kind.TIME, cause, "timestamps look wrong", evidence, command)
     found.muted = await _was_stale(it, since, it.now)
     return found
 
 
-_BY_FEED: dict[str, Callable[[Subject], Awaitable[Finding | None]]] = {
-    "duplicates": _duplicates,
-    "volume": _volume,
-    "holes": _holes,
-    "time": _time,
+_BY_FEED: dict[Kind, Callable[[Subject], Awaitable[Finding | None]]] = {
+    Kind.DUPLICATES: _duplicates,
+    Kind.VOLUME: _volume,
+    Kind.HOLES: _holes,
+    Kind.TIME: _time,
 }
-WEEKLY = ("duplicates",)
-DAILY = ("volume", "holes", "time", "letters", "log")
+WEEKLY = (Kind.DUPLICATES,)
+DAILY = (Kind.VOLUME, Kind.HOLES, Kind.TIME, Kind.LETTERS, Kind.LOG)
 
 
 async def audit(
-    connection: Connection, log: Log, checks: tuple[str, ...], names: list[str], *, now: datetime
+    connection: Connection, log: Log, checks: tuple[Kind, ...], names: list[str], *, now: datetime
 ) -> AsyncIterator[Finding]:
     since = now.date() - timedelta(days=anomalies.BASELINE_DAYS + 3)
     for start in range(0, len(names), 200):
@@ -177,20 +177,20 @@ async def audit(
                 subject = Subject(connection, feed, days[feed.id], now)
                 if check in _BY_FEED and (found := await _BY_FEED[check](subject)):
                     yield found
-    if "letters" in checks:
+    if Kind.LETTERS in checks:
         wanted = set(names)
         for name, count, first in await watching.expiring_letters(
             connection, now, now + _LETTER_WARNING
         ):
             if name in wanted:
                 yield Finding(
-                    AUDIT + "letters", name, name, "letters_expiring",
+                    Kind.LETTERS, name, name, Cause.LETTERS_EXPIRING,
                     f"{name}: dead letters are about to expire",
                     f"{count:,} rejected records start to leave the list at {rfc3339(first)}. "
                     "They can still be replayed from the log after that.",
                     f"arrivals dead-letters drift {name}", now,
                 )  # fmt: skip
-    if "log" in checks and (found := await _log_against_database(connection, log, now)):
+    if Kind.LOG in checks and (found := await _log_against_database(connection, log, now)):
         yield found
 
 
@@ -215,20 +215,16 @@ async def _log_against_database(connection: Connection, log: Log, now: datetime)
     }
     lost = max(seen - in_log, len(set(latest) - held))
     if lost > 0:
-        cause, summary = (
-            "log_lacks_deliveries",
-            "The log lacks deliveries that the database has seen",
-        )
+        cause = Cause.LOG_LACKS_DELIVERIES
+        summary = "The log lacks deliveries that the database has seen"
         evidence = f"At least {lost:,} are gone. Their rows remain, but cannot be replayed."
     elif in_log > seen:
-        cause, summary = (
-            "database_lacks_deliveries",
-            "The database lacks deliveries that the log holds",
-        )
+        cause = Cause.DATABASE_LACKS_DELIVERIES
+        summary = "The database lacks deliveries that the log holds"
         evidence = f"{in_log - seen:,} messages have no delivery. A rebuild commits them."
     else:
         return None
-    return Finding(AUDIT + "log", "log", None, cause, summary, evidence, "arrivals rebuild", now)
+    return Finding(Kind.LOG, "log", None, cause, summary, evidence, "arrivals rebuild", now)
 
 
 async def storage(log: Log, *, now: datetime) -> list[Finding]:
@@ -250,7 +246,7 @@ async def storage(log: Log, *, now: datetime) -> list[Finding]:
         )
     return [
         Finding(
-            STORAGE, name, None, "nearly_full", f"Arrivals: {name} is nearly full",
+            Kind.STORAGE, name, None, Cause.NEARLY_FULL, f"Arrivals: {name} is nearly full",
             f"It holds {used / limits.MB:,.1f} of {most / limits.MB:,.1f} MB. "
             + ("When full, dead letters lose their payloads." if name == streams.DEAD
                else "When full, receipt answers 503."),

@@ -11,7 +11,8 @@ from arrivals.schemas.settings import Settings
 from arrivals.services.watchdog import audits, learning
 from arrivals.shared.base.timestamps import zone_or_utc
 from arrivals.shared.broker.log import Log
-from arrivals.shared.model.incidents import AUDIT, Alert, Incident, Route
+from arrivals.shared.model.incidents import Alert, Incident, Route, RouteKind
+from arrivals.shared.model.states import Cause, Kind
 from arrivals.shared.store import feeds, incidents, leases, letters, status, watching
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.leases import Lease
@@ -65,7 +66,7 @@ async def _digests(connection: Connection, *, now: datetime) -> list[tuple[Route
             ),
         )
         for route in await incidents.routes(connection)
-        if route.kind == "alert"
+        if route.kind is RouteKind.ALERT
     ]
 
 
@@ -74,7 +75,7 @@ async def do_due(
 ) -> None:
     fence = lease.fence
     found = await audits.storage(log, now=now)
-    await incidents.report_fenced(connection, lease, [audits.STORAGE], found, now=now, fence=fence)
+    await incidents.report_fenced(connection, lease, [Kind.STORAGE], found, now=now, fence=fence)
     await learn(connection, lease, now=now)
     for job, cron, checks in (
         ("daily audit", settings.daily_audit, audits.DAILY),
@@ -83,10 +84,9 @@ async def do_due(
         if await leases.is_due(connection, job, cron, now=now):
             names = list(await status.feed_ids(connection))
             found = [each async for each in audits.audit(connection, log, checks, names, now=now)]
-            found = [each for each in found if each.cause != "explained"]
+            found = [each for each in found if each.cause is not Cause.EXPLAINED]
             async with lease.fenced(connection, fence):
-                kinds = [AUDIT + check for check in checks]
-                changes = await incidents.decide(connection, kinds, found, now=now)
+                changes = await incidents.decide(connection, checks, found, now=now)
                 await incidents.record(connection, changes, now=now)
                 await letters.expire(connection, now=now)
                 await leases.ran(connection, job, now=now)

@@ -8,7 +8,7 @@ from time import monotonic
 from arrivals.shared.base.journal import describe, journal
 from arrivals.shared.base.sealing import Sealer
 from arrivals.shared.feeds import alerting
-from arrivals.shared.model.incidents import Route
+from arrivals.shared.model.incidents import Route, RouteKind
 from arrivals.shared.store import incidents
 from arrivals.shared.store.database import Connection, Pool
 from arrivals.shared.store.leases import Lease
@@ -46,7 +46,7 @@ class Outbox:
             elif route.id in fresh and rested >= _PING_GAP_SECONDS:
                 self._start(route, self._ping(route, fresh[route.id]))
             elif (
-                (route.kind, route.scope) == ("ping", None)
+                (route.kind, route.scope) == (RouteKind.PING, None)
                 and healthy
                 and rested >= _SELF_PING_SECONDS
             ):

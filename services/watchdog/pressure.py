@@ -7,8 +7,8 @@ from pathlib import Path
 from statistics import median
 
 from arrivals.shared.model.incidents import Finding
+from arrivals.shared.model.states import Cause, Kind
 
-SLOWDOWN = "fatigue"
 MINUTES = 15
 _SLOW_SECONDS = 0.25
 _FLAT = 1.25
@@ -79,7 +79,10 @@ def slowdown(minutes: Sequence[Minute], *, now: datetime) -> list[Finding]:
         f"At a steady {rates[-1]:,.0f} records a second, p95 from receipt to commit rose from "
         f"{early:.2f} s to {late:.2f} s in {MINUTES} minutes. Meanwhile: {', '.join(grown)}."
     )
-    summary, since = "Arrivals: slowing down under a steady load", now - timedelta(minutes=MINUTES)
     return [
-        Finding(SLOWDOWN, "pipeline", None, SLOWDOWN, summary, evidence, "arrivals doctor", since)
-    ]
+        Finding(
+            Kind.SLOWDOWN, "pipeline", None, Cause.SLOWDOWN,
+            "Arrivals: slowing down under a steady load", evidence, "arrivals doctor",
+            now - timedelta(minutes=MINUTES),
+        )
+    ]  # fmt: skip

@@ -6,13 +6,12 @@ from datetime import datetime, timedelta
 from arrivals.shared.base.durations import spoken
 from arrivals.shared.broker.backlog import Held
 from arrivals.shared.feeds import causes
-from arrivals.shared.model.freshness import Cause
-from arrivals.shared.model.incidents import CONNECTOR, CONNECTOR_RUN, Finding, Transitions
+from arrivals.shared.model.incidents import Finding, Transitions
+from arrivals.shared.model.states import Cause, Kind, State
 from arrivals.shared.store import incidents, status, watching
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.status import Status
 
-STALE, SHORTFALL, OUTAGE = "stale", "shortfall", "outage"
 # A backlog this old is an incident even before it makes any feed stale.
 _LONG_WAIT = timedelta(minutes=2)
 # After we have been away, senders need a moment to retry. OwnTracks waits up to two minutes.
@@ -36,37 +35,36 @@ def outage(part: str, since: datetime) -> Finding:
     }[part]
     summary = f"Arrivals: the {part} is unreachable"
     return Finding(
-        OUTAGE, part, None, f"{part}_unreachable", summary, effect, "arrivals doctor", since
+        Kind.OUTAGE,
+        part,
+        None,
+        Cause(f"{part}_unreachable"),
+        summary,
+        effect,
+        "arrivals doctor",
+        since,
     )
 
 
 def _backlog(held: Held, now: datetime) -> Finding:
-    evidence = (
-        f"{held.messages:,} messages have waited {spoken(now - held.since)} for {held.service}. "
-        "Nothing is lost, and feeds that this makes stale raise no alerts of their own."
-    )
-    summary = f"Arrivals: {held.service} has stopped or is far behind"
     return Finding(
-        OUTAGE,
-        "pipeline",
-        None,
-        Cause.BACKLOG.value,
-        summary,
-        evidence,
-        "arrivals doctor",
-        held.since,
-    )
+        Kind.OUTAGE, "pipeline", None, Cause.BACKLOG,
+        f"Arrivals: {held.service} has stopped or is far behind",
+        f"{held.messages:,} messages have waited {spoken(now - held.since)} for {held.service}. "
+        "Nothing is lost, and feeds that this makes stale raise no alerts of their own.",
+        "arrivals doctor", held.since,
+    )  # fmt: skip
 
 
 def _stale(each: Status, now: datetime) -> Finding:
     assert each.stale_at is not None
     causes.explain(each, now=now)
     what = f"{each.feed} ({each.metric})" if each.metric else each.feed
-    cause = each.cause or Cause.NOTHING_RECEIVED.value
+    cause = each.cause or Cause.NOTHING_RECEIVED
     summary = f"{what} is stale: {causes.in_words(cause)}"
     return Finding(
-        STALE, each.feed, each.feed, cause, summary, each.evidence or "", each.next_command or "",
-        each.stale_at,
+        Kind.STALE, each.feed, each.feed, cause, summary, each.evidence or "",
+        each.next_command or "", each.stale_at,
     )  # fmt: skip
 
 
@@ -91,7 +89,7 @@ def judge(
         # A sender that was paused gets its grace again when the pause ends.
         grace = finding.since - (each.late_at or finding.since)
         finding.muted = bool(
-            each.state == "paused"
+            each.state is State.PAUSED
             or (each.resumed_at and now < each.resumed_at + grace)
             or (back_at and now < back_at + min(_SENDERS_RETRY, grace))
             or waiting
@@ -114,28 +112,34 @@ async def sweep(
     """Read `pipeline` before calling, so that what it no longer holds is in the database."""
     shortfalls = [
         Finding(
-            SHORTFALL, name, name, "declared_but_not_stored",
-            f"{name}: the sender declared new items and none was stored",
-            f"Delivery {delivery} declared {declared}; {duplicate} were duplicates and "
-            f"{rejected} were rejected.",
-            f"arrivals deliveries {name}", received, paused,
+            Kind.SHORTFALL, row["name"], row["name"], Cause.DECLARED_BUT_NOT_STORED,
+            "{name}: the sender declared new items and none was stored".format(**row),
+            "Delivery {delivery} declared {declared}; {duplicate} were duplicates and "
+            "{rejected} were rejected.".format(**row),
+            "arrivals deliveries {name}".format(**row), row["received_at"], row["paused"],
         )
-        for name, declared, received, delivery, duplicate, rejected, paused
-        in await watching.shortfalls(connection, now=now)
+        for row in await watching.shortfalls(connection, now=now)
     ]  # fmt: skip
     overdue = await status.overdue(connection, now=now)
-    back_at = await incidents.last_outage_end(connection, OUTAGE) if overdue else None
+    back_at = await incidents.last_outage_end(connection) if overdue else None
     explained = (
-        await incidents.open_feeds(connection, (CONNECTOR, CONNECTOR_RUN)) if overdue else set()
+        await incidents.open_feeds(connection, (Kind.CONNECTOR, Kind.CONNECTOR_RUN))
+        if overdue
+        else set()
     )
     findings = judge(overdue, shortfalls, explained, pipeline, back_at, patience, now=now)
-    changes = await incidents.decide(connection, (STALE, SHORTFALL, OUTAGE), findings, now=now)
+    changes = await incidents.decide(
+        connection, (Kind.STALE, Kind.SHORTFALL, Kind.OUTAGE), findings, now=now
+    )
     if pipeline.down == "broker":  # what we cannot see has not recovered
         changes.closed = [
-            each for each in changes.closed if each.kind != OUTAGE or each.subject == "database"
+            each
+            for each in changes.closed
+            if each.kind != Kind.OUTAGE or each.subject == "database"
         ]
     if any(
-        each.kind == OUTAGE and each.subject in ("broker", "receipt") for each in changes.closed
+        each.kind == Kind.OUTAGE and each.subject in ("broker", "receipt")
+        for each in changes.closed
     ):
-        changes.opened = [each for each in changes.opened if each.kind != STALE]
+        changes.opened = [each for each in changes.opened if each.kind != Kind.STALE]
     return changes

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from arrivals.services.watchdog import pressure
 from arrivals.shared.base import telemetry
 from arrivals.shared.broker.backlog import Held
-from arrivals.shared.store import incidents, overview, vitals
+from arrivals.shared.model.states import Kind, State
+from arrivals.shared.store import incidents, vitals
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.leases import Lease
 
@@ -22,7 +23,7 @@ class Vitals:
         signals = pressure.kernel() | await vitals.wal(connection)
         telemetry.show_pressure(signals)
         counts = await vitals.states(connection, now=now)
-        for state in overview.STATES:
+        for state in State:
             telemetry.FEEDS.labels(state).set(counts.get(state, 0))
         for stage in ("validation", "commit"):
             waited = now - held.since if held and held.service == stage else timedelta()
@@ -34,4 +35,4 @@ class Vitals:
         self._minutes.append(pressure.Minute(rate, latency, signals))
         found = pressure.slowdown(self._minutes, now=now)
         if lease.fence:
-            await incidents.report_fenced(connection, lease, [pressure.SLOWDOWN], found, now=now)
+            await incidents.report_fenced(connection, lease, [Kind.SLOWDOWN], found, now=now)

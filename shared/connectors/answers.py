@@ -11,7 +11,8 @@ import httpx
 import jmespath
 import msgspec
 
-from arrivals.shared.connectors.config import Class, Config, ErrorRule
+from arrivals.shared.connectors.config import Config, ErrorRule
+from arrivals.shared.model.states import Reach
 
 _LONGEST_WAIT = timedelta(days=1)
 _CHALLENGE = re.compile(
@@ -24,13 +25,13 @@ _SCOPE = re.compile(r"insufficient_?(?:scope|permission)|SCOPE_INSUFFICIENT", re
 # Google files this under usageLimits, but no wait cures it.
 _DISABLED = re.compile(r"accessNotConfigured|SERVICE_DISABLED")
 _RATE = re.compile(r"usageLimits|rate ?_?limit|quota|RESOURCE_EXHAUSTED", re.I)
-_STANDARD: dict[str, Class] = {
-    **dict.fromkeys(("invalid_grant", "access_denied"), "reauthorize"),
+_STANDARD: dict[str, Reach] = {
+    **dict.fromkeys(("invalid_grant", "access_denied"), Reach.REAUTHORIZE),
     **dict.fromkeys(
         ("invalid_client", "unauthorized_client", "invalid_scope", "unsupported_grant_type"),
-        "misconfigured",
+        Reach.MISCONFIGURED,
     ),
-    **dict.fromkeys(("server_error", "temporarily_unavailable"), "unavailable"),
+    **dict.fromkeys(("server_error", "temporarily_unavailable"), Reach.UNAVAILABLE),
 }
 
 
@@ -38,7 +39,7 @@ _STANDARD: dict[str, Class] = {
 class Answer:
     """`status` is None when there was none, and `json` when the body is not JSON."""
 
-    meaning: Class
+    meaning: Reach
     status: int | None = None
     code: str | None = None
     challenge: str | None = None
@@ -57,7 +58,7 @@ def at(path: str | None, value: Any) -> Any:
 
 def classify(config: Config, response: httpx.Response, body: bytes, *, now: datetime) -> Answer:
     headers, status = response.headers, response.status_code
-    answer = Answer("ok", status, None, headers.get("www-authenticate"), body=body)
+    answer = Answer(Reach.OK, status, None, headers.get("www-authenticate"), body=body)
     with suppress(ValueError, RecursionError):
         answer.json = msgspec.json.decode(body)
     answer.link = response.links.get("next", {}).get("url")
@@ -78,7 +79,7 @@ def classify(config: Config, response: httpx.Response, body: bytes, *, now: date
     text = f"{answer.challenge or ''} {body[:20_000].decode(errors='replace')}"
     rule = next((each for each in config.errors if _matches(each, status, code, text)), None)
     answer.meaning = rule.state if rule else _by_standard(answer, text)
-    if answer.meaning == "ok":
+    if answer.meaning is Reach.OK:
         answer.code = None
     return answer
 
@@ -91,30 +92,32 @@ def _matches(rule: ErrorRule, status: int, code: object, text: str) -> bool:
     )
 
 
-def _by_standard(answer: Answer, text: str) -> Class:
+def _by_standard(answer: Answer, text: str) -> Reach:
     status = answer.status or 0
     if status // 100 == 2:
         if not re.match(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", answer.body, re.I):
-            return "ok"
+            return Reach.OK
         answer.code = "web_page"
         return (
-            "reauthorize" if _CHALLENGE.search(text) or _LOGIN_PAGE.search(text) else "unavailable"
+            Reach.REAUTHORIZE
+            if _CHALLENGE.search(text) or _LOGIN_PAGE.search(text)
+            else Reach.UNAVAILABLE
         )
     if status == 429:
-        return "rate_limited"
+        return Reach.RATE_LIMITED
     if status >= 500 or status == 408:
-        return "unavailable"
+        return Reach.UNAVAILABLE
     if status in (410, 426):
-        return "retired"
+        return Reach.RETIRED
     if status == 404 or _DISABLED.search(text):  # a site's error page may load a CAPTCHA script
-        return "misconfigured"
+        return Reach.MISCONFIGURED
     if _CHALLENGE.search(text) or _SCOPE.search(text):
-        return "reauthorize"
+        return Reach.REAUTHORIZE
     if answer.code in _STANDARD:
         return _STANDARD[answer.code]
     if status == 403:
-        return "rate_limited" if answer.retry_at or _RATE.search(text) else "reauthorize"
-    return "unauthenticated" if status == 401 else "misconfigured"
+        return Reach.RATE_LIMITED if answer.retry_at or _RATE.search(text) else Reach.REAUTHORIZE
+    return Reach.UNAUTHENTICATED if status == 401 else Reach.MISCONFIGURED
 
 
 def without_token(answer: Answer) -> Answer:
@@ -122,8 +125,8 @@ def without_token(answer: Answer) -> Answer:
     code = at("error", answer.json)
     code = code if isinstance(code, str) else "no_access_token"
     if code == "bad_refresh_token" or _CHALLENGE.search(answer.body.decode(errors="replace")):
-        return Answer("reauthorize", answer.status, code)
-    return Answer(_STANDARD.get(code, "unavailable"), answer.status, code)
+        return Answer(Reach.REAUTHORIZE, answer.status, code)
+    return Answer(_STANDARD.get(code, Reach.UNAVAILABLE), answer.status, code)
 
 
 def _retry_at(header: str | None, now: datetime) -> datetime | None:

@@ -18,6 +18,7 @@ from arrivals.shared.base.durations import parse_duration
 from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.base.timestamps import EPOCH, rfc3339
 from arrivals.shared.formats.mapping import parse_mapping
+from arrivals.shared.model.states import Reach
 
 _DEFINITIONS = Path(__file__).with_name("definitions")
 _PLACEHOLDER = re.compile(r"\{(since|until|day_after)(_unix|_ms)?(?::([^}]+))?\}")
@@ -26,10 +27,6 @@ _SECRET_NAME = re.compile(
 )
 _WORD = re.compile(r"[a-zA-Z_]{,19}")
 _OPAQUE = re.compile(r"[\w+=.~-]{20,}")
-Class = Literal[
-    "ok", "unauthenticated", "reauthorize", "forbidden", "misconfigured", "rate_limited",
-    "unavailable", "retired", "resync",
-]  # fmt: skip
 
 
 class OAuth(Struct, forbid_unknown_fields=True):
@@ -67,10 +64,14 @@ class Window(Struct, forbid_unknown_fields=True):
 class ErrorRule(Struct, forbid_unknown_fields=True):
     """Matches when all that it gives do. `text` is a regular expression for the body."""
 
-    state: Class
+    state: Reach
     status: int | None = None
     code: list[int | str] = []
     text: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.state not in (meanings := list(Reach)[: list(Reach).index(Reach.UNPROBED)]):
+            raise ValueError(f"state must be one of {', '.join(meanings)}")
 
 
 class Config(Struct, forbid_unknown_fields=True):

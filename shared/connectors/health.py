@@ -5,26 +5,28 @@ from datetime import datetime, timedelta
 from arrivals.shared.connectors.answers import Answer
 from arrivals.shared.connectors.config import filled, length
 from arrivals.shared.connectors.link import Link
-from arrivals.shared.model.incidents import CONNECTOR, Finding
+from arrivals.shared.model.incidents import Finding
+from arrivals.shared.model.states import Cause, Kind, Reach
 from arrivals.shared.parsing.redaction import redact
 from arrivals.shared.store import connectors, incidents
 from arrivals.shared.store.connectors import Probe
 from arrivals.shared.store.database import Connection
 
 PROBE_EVERY = timedelta(hours=6)
-RETIRING = "connector_retiring"
 _LONGEST_BACKOFF = timedelta(hours=1)
-_PASSING = ("unavailable", "rate_limited")
-_NEEDS_A_PERSON = {
-    "reauthorize": ("must be authorized again", "arrivals connector authorize {feed}"),
-    "forbidden": ("is refused by its provider's account", "arrivals connector probe {feed}"),
-    "misconfigured": ("has a wrong configuration", "arrivals connector add {feed} --config FILE"),
-    "retired": ("uses an endpoint that is retired", "arrivals connector add {feed} --config FILE"),
+_PASSING = (Reach.UNAVAILABLE, Reach.RATE_LIMITED)
+_ADD_AGAIN = "add {} --config FILE"
+_TROUBLE = {
+    Cause.REAUTHORIZE: ("its connector must be authorized again", "authorize {}"),
+    Cause.FORBIDDEN: ("its connector is refused by its provider's account", "probe {}"),
+    Cause.MISCONFIGURED: ("its connector has a wrong configuration", _ADD_AGAIN),
+    Cause.RETIRED: ("its connector uses an endpoint that is retired", _ADD_AGAIN),
+    Cause.RETIRING: ("its provider is retiring the endpoint", _ADD_AGAIN),
 }
 
 
 def next_poll(answer: Answer, every: timedelta, failures: int, *, now: datetime) -> datetime:
-    if answer.meaning == "ok":
+    if answer.meaning is Reach.OK:
         return now + every
     if answer.meaning not in _PASSING:
         return now + PROBE_EVERY
@@ -33,11 +35,15 @@ def next_poll(answer: Answer, every: timedelta, failures: int, *, now: datetime)
 
 
 def _shown(link: Link, text: str | None) -> str | None:
-    if text is None:
-        return None
-    return ascii(redact(link.hidden(text.encode(errors="replace")))[:300].decode(errors="replace"))[
-        1:-1
-    ]
+    hidden = text and redact(link.hidden(text.encode(errors="replace")))[:300]
+    return ascii(hidden.decode(errors="replace"))[1:-1] if hidden else None
+
+
+def _finding(feed: str, cause: Cause, evidence: str, now: datetime) -> Finding:
+    what, command = _TROUBLE[cause]
+    kind = Kind.CONNECTOR_RETIRING if cause is Cause.RETIRING else Kind.CONNECTOR
+    command = f"arrivals connector {command.format(feed)}"
+    return Finding(kind, feed, feed, cause, f"{feed}: {what}", evidence, command, now)
 
 
 async def note(
@@ -46,87 +52,51 @@ async def note(
     """Record an answer in the caller's transaction. A poll counts as a probe when it has news."""
     feed = link.feed
     before = await connectors.read(connection, feed)  # a probe may have come during a long poll
-    state: str = "unavailable" if answer.meaning in _PASSING else answer.meaning
-    if before.state == "reauthorize" and state == "unavailable" and not link.refreshed:
+    state = Reach.UNAVAILABLE if answer.meaning in _PASSING else answer.meaning
+    if before.state is Reach.REAUTHORIZE and state is Reach.UNAVAILABLE and not link.refreshed:
         state = before.state  # an outage says nothing about the grant
-    failures = 0 if state == "ok" else before.failures + 1
-    code = answer.code or ("rate_limited" if answer.meaning == "rate_limited" else None)
-    probe = Probe(
-        feed,
-        now,
-        state,
-        answer.status,
-        _shown(link, answer.challenge),
-        _shown(link, code),
-        link.refreshed,
-    )
-    news = polled_at is None or link.refreshed or state != "ok" or before.state != "ok"
-    news = news or before.probe_at <= now  # or one that is always due would never be probed
+    ok, was_ok = state is Reach.OK, before.state is Reach.OK
+    code = answer.code or (answer.meaning.value if answer.meaning is Reach.RATE_LIMITED else None)
+    challenge, code = _shown(link, answer.challenge), _shown(link, code)
+    probe = Probe(feed, now, state, answer.status, challenge, code, link.refreshed)
+    # Without the last test, one that is always due would never be probed.
+    news = polled_at is None or link.refreshed or not (ok and was_ok) or before.probe_at <= now
     if news:
         await connectors.add_probe(connection, probe)
-    poll_at: datetime | None = next_poll(
-        answer, length(link.config.every), failures, now=polled_at or now
-    )
-    if polled_at is None and state == "ok":
-        poll_at = None if before.state == "ok" else now
-    probe_at = max(now + PROBE_EVERY, poll_at or now) if state != "ok" else now + PROBE_EVERY
+    failures, every = 0 if ok else before.failures + 1, length(link.config.every)
+    poll_at: datetime | None = next_poll(answer, every, failures, now=polled_at or now)
+    if polled_at is None and ok:
+        poll_at = None if was_ok else now
+    probe_at = now + PROBE_EVERY if ok else max(now + PROBE_EVERY, poll_at or now)
     await connectors.set_state(
         connection, feed, state, failures, poll_at, probe_at if news else None
     )
 
-    if state in _NEEDS_A_PERSON:
-        what, command = _NEEDS_A_PERSON[state]
-        if state == "reauthorize" and not (link.config.oauth and link.config.oauth.authorize_url):
-            command = _NEEDS_A_PERSON["misconfigured"][1]
-        evidence = f"{before.shown} answered {probe.status} ({probe.error_code or 'no code'})."
-        evidence += " It is not retried until then." if state == "reauthorize" else ""
-        finding = Finding(
-            CONNECTOR,
-            feed,
-            feed,
-            state,
-            f"{feed}: its connector {what}",
-            evidence,
-            command.format(feed=feed),
-            now,
-        )
-        await incidents.report(connection, CONNECTOR, feed, finding, now=now)
-    elif state == "ok":
-        if before.state != "ok":
-            await incidents.report(connection, CONNECTOR, feed, None, now=now)
-        if news or answer.sunset:
-            await incidents.report(
-                connection, RETIRING, feed, _retiring(link, answer, now), now=now
-            )
+    if ok and not was_ok:
+        await incidents.report(connection, Kind.CONNECTOR, feed, None, now=now)
+    if ok and (news or answer.sunset):
+        sunset = _shown(link, answer.sunset)
+        warning = _finding(feed, Cause.RETIRING, sunset, now) if sunset else None
+        await incidents.report(connection, Kind.CONNECTOR_RETIRING, feed, warning, now=now)
+    if not ok and state is not Reach.UNAVAILABLE:
+        evidence = f"{before.shown} answered {probe.status} ({code or 'no code'})."
+        finding = _finding(feed, Cause(state), evidence, now)
+        if state is Reach.REAUTHORIZE:
+            finding.evidence += " It is not retried until then."
+            if not (link.config.oauth and link.config.oauth.authorize_url):
+                finding.next_command = f"arrivals connector {_ADD_AGAIN.format(feed)}"
+        await incidents.report(connection, Kind.CONNECTOR, feed, finding, now=now)
     return probe
 
 
 async def note_lost_key(connection: Connection, feed: str, cause: str, *, now: datetime) -> None:
     """It stays due, so it recovers by itself once the key is back."""
-    summary = f"{feed}: its connector cannot be opened"
     evidence = f"{cause[0].upper()}{cause[1:]}. Restore the key, or add the connector again."
-    command = _NEEDS_A_PERSON["misconfigured"][1].format(feed=feed)
-    finding = Finding(CONNECTOR, feed, feed, "misconfigured", summary, evidence, command, now)
+    finding = _finding(feed, Cause.MISCONFIGURED, evidence, now)
+    finding.summary = f"{feed}: its connector cannot be opened"
     async with connection.transaction():
-        await connectors.set_state(connection, feed, "misconfigured", 0, None, None)
-        await incidents.report(connection, CONNECTOR, feed, finding, now=now)
-
-
-def _retiring(link: Link, answer: Answer, now: datetime) -> Finding | None:
-    if answer.sunset is None:
-        return None
-    summary = f"{link.feed}: its provider is retiring the endpoint"
-    command = f"arrivals connector add {link.feed} --config FILE"
-    return Finding(
-        RETIRING,
-        link.feed,
-        link.feed,
-        "retiring",
-        summary,
-        _shown(link, answer.sunset) or "",
-        command,
-        now,
-    )
+        await connectors.set_state(connection, feed, Reach.MISCONFIGURED, 0, None, None)
+        await incidents.report(connection, Kind.CONNECTOR, feed, finding, now=now)
 
 
 async def probe(link: Link) -> Probe:
@@ -136,9 +106,9 @@ async def probe(link: Link) -> Probe:
     params = {
         name: filled(each, since, until) for name, each in (config.params | config.probe).items()
     }
-    may_refresh = link.connector.state != "reauthorize"
+    may_refresh = link.connector.state is not Reach.REAUTHORIZE
     answer = await link.read(filled(config.url, since, until), params, may_refresh=may_refresh)
-    if answer.meaning == "resync":  # we sent no sync token that could have expired
-        answer.meaning = "retired"
+    if answer.meaning is Reach.RESYNC:  # we sent no sync token that could have expired
+        answer.meaning = Reach.RETIRED
     async with link.resources.pool.acquire() as connection, connection.transaction():
         return await note(connection, link, answer, polled_at=None, now=clock())

@@ -24,6 +24,7 @@ from arrivals.shared.connectors.answers import Answer
 from arrivals.shared.connectors.config import parse_config
 from arrivals.shared.connectors.oauth import Secrets
 from arrivals.shared.connectors.transport import Transport, origin
+from arrivals.shared.model.states import Reach
 from arrivals.shared.store import connectors, database
 from arrivals.shared.store.connectors import Connector
 from arrivals.shared.store.database import Pool
@@ -86,25 +87,25 @@ class Link:
     async def read(self, url: str, params: dict[str, str], *, may_refresh: bool = True) -> Answer:
         """On a 401: one refresh, shared with every other process, and one retry."""
         if origin(httpx.URL(url)) != origin(httpx.URL(self.config.url)):
-            return Answer("misconfigured", code="link_to_another_origin")
+            return Answer(Reach.MISCONFIGURED, code="link_to_another_origin")
         now, held = self.resources.transport.clock(), self.secrets
         may_refresh = may_refresh and self.config.oauth is not None
         expired = held.access_token is None or (held.expires_at or now) < now
-        answer = Answer("unauthenticated", code="no_token")
+        answer = Answer(Reach.UNAUTHENTICATED, code="no_token")
         if not (may_refresh and expired) and (held.access_token or not self.config.oauth):
             answer = await self._send(url, params)
         # A token that was refused as soon as it was issued has had its one retry already.
         just_issued = not expired and now < (held.unproven_until or now)
-        if answer.meaning == "unauthenticated" and may_refresh and not just_issued:
+        if answer.meaning is Reach.UNAUTHENTICATED and may_refresh and not just_issued:
             refresh = asyncio.create_task(self._refresh(answer))
             self.resources.refreshes.add(refresh)
             refresh.add_done_callback(self.resources.refreshes.discard)
             answer = await asyncio.shield(refresh)
-            if answer.meaning == "ok":
+            if answer.meaning is Reach.OK:
                 answer = await self._send(url, params)
-        if answer.meaning == "unauthenticated":
-            answer.meaning = "reauthorize"
-        if answer.meaning == "ok" and self.secrets.unproven_until:
+        if answer.meaning is Reach.UNAUTHENTICATED:
+            answer.meaning = Reach.REAUTHORIZE
+        if answer.meaning is Reach.OK and self.secrets.unproven_until:
             await self._save(replace(self.secrets, unproven_until=None), replacing=self._sealed)
         return answer
 
@@ -143,12 +144,14 @@ class Link:
         refused = self.secrets.access_token
         async with self.sole_holder():
             if self.secrets.access_token != refused:
-                return Answer("ok")
+                return Answer(Reach.OK)
             if self.secrets.refresh_token is None or self.secrets.refused:
                 return refusal
             grant = {"grant_type": "refresh_token", "refresh_token": self.secrets.refresh_token}
             answer = await self._obtain(grant)
-            if answer.meaning == "reauthorize":  # so that those who wait do not present it again
+            if (
+                answer.meaning is Reach.REAUTHORIZE
+            ):  # so that those who wait do not present it again
                 await self._save(replace(self.secrets, refused=True))
             return answer
 
@@ -156,7 +159,7 @@ class Link:
         answer, renewed = await oauth.request_tokens(
             self.resources.transport, self.config, self.secrets, grant
         )
-        if answer.meaning == "ok":
+        if answer.meaning is Reach.OK:
             await self._save(renewed)
             self.refreshed = True
         return answer
@@ -202,6 +205,6 @@ class Link:
                 "code_verifier": verifier,
             }
             answer = await self._obtain(grant | {"redirect_uri": self.config.oauth.redirect_uri})
-            if answer.meaning != "ok":
+            if answer.meaning is not Reach.OK:
                 code = self.hidden((answer.code or "").encode()).decode()
                 raise WrongUse(f"the provider gave no token: {answer.status} {quoted(code)}")

@@ -15,6 +15,7 @@ from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.connectors.answers import Answer, at, without_token
 from arrivals.shared.connectors.config import Config, OAuth
 from arrivals.shared.connectors.transport import Transport
+from arrivals.shared.model.states import Reach
 
 
 class Secrets(Struct, frozen=True, tag="connector.1"):
@@ -83,11 +84,11 @@ async def request_tokens(
     request = httpx.Request("POST", oauth.token_url, data=form, headers=headers)
     answer = await transport.send(config, request, for_tokens=True)
     tokens = at(oauth.token_path or "@", answer.json)
-    if answer.meaning == "unauthenticated":
-        answer.meaning = "reauthorize"
-    elif answer.meaning == "resync":
-        answer.meaning = "retired"
-    if answer.meaning != "ok":
+    if answer.meaning is Reach.UNAUTHENTICATED:
+        answer.meaning = Reach.REAUTHORIZE
+    elif answer.meaning is Reach.RESYNC:
+        answer.meaning = Reach.RETIRED
+    if answer.meaning is not Reach.OK:
         return answer, held
     if not isinstance(tokens, dict) or not isinstance(tokens.get("access_token"), str):
         return without_token(answer), held

@@ -9,6 +9,7 @@ import httpx
 from arrivals.shared.base import limits
 from arrivals.shared.connectors.answers import Answer, classify
 from arrivals.shared.connectors.config import Config, followed
+from arrivals.shared.model.states import Reach
 
 PAGE_BYTES = 64 * limits.MB
 _AT_ONCE = 16
@@ -45,16 +46,19 @@ class Transport:
             try:
                 response, body = await self._once(request, for_tokens)
             except (httpx.HTTPError, TimeoutError) as error:
-                return Answer("unavailable", code=type(error).__name__)
+                return Answer(Reach.UNAVAILABLE, code=type(error).__name__)
             if len(body) > PAGE_BYTES:
-                return Answer("misconfigured", response.status_code, "page_over_64_mb")
+                return Answer(Reach.MISCONFIGURED, response.status_code, "page_over_64_mb")
             if for_tokens or not response.has_redirect_location:
                 answer = classify(config, response, body, now=self.clock())
-                if answer.meaning == "unauthenticated" and origin(request.url) != home:
-                    answer.meaning, answer.code = "misconfigured", "redirected_to_another_origin"
+                if answer.meaning is Reach.UNAUTHENTICATED and origin(request.url) != home:
+                    answer.meaning, answer.code = (
+                        Reach.MISCONFIGURED,
+                        "redirected_to_another_origin",
+                    )
                 return answer
             if not (location := followed(str(request.url), response.headers["location"])):
-                return Answer("misconfigured", response.status_code, "unusable_link")
+                return Answer(Reach.MISCONFIGURED, response.status_code, "unusable_link")
             target = httpx.URL(location)
             if origin(target) == origin(request.url) == home:
                 request = httpx.Request(
@@ -62,7 +66,7 @@ class Transport:
                 )
             else:
                 request = httpx.Request("GET", target)
-        return Answer("misconfigured", code="too_many_redirects")
+        return Answer(Reach.MISCONFIGURED, code="too_many_redirects")
 
     async def _once(self, request: httpx.Request, for_tokens: bool) -> tuple[httpx.Response, bytes]:
         key = origin(request.url), for_tokens

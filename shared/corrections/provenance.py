@@ -1,6 +1,7 @@
 """Every version of one observation, found by parsing its deliveries again."""
 
 from datetime import datetime
+from enum import StrEnum, auto
 from typing import Any
 
 from msgspec import Struct
@@ -17,10 +18,15 @@ from arrivals.shared.parsing.bodies import Opened
 from arrivals.shared.parsing.layers import read
 
 
-class Version(Struct):
-    """`state` is current, superseded, undone, or corrected for an earlier parse of a record."""
+class Standing(StrEnum):
+    CURRENT = auto()
+    SUPERSEDED = auto()
+    UNDONE = auto()
+    CORRECTED = auto()  # an earlier parse of a record
 
-    state: str
+
+class Version(Struct):
+    state: Standing
     delivery: str
     record: int
     received_at: datetime
@@ -79,11 +85,11 @@ def _in_delivery(
                     )
                     continue
                 if later or count < len(covering):
-                    described.state = "corrected"
+                    described.state = Standing.CORRECTED
                 elif account.undone:
-                    described.state = "undone"
+                    described.state = Standing.UNDONE
                 elif (account.id, each.record) == (row["delivery"], row["record"]):
-                    described.state = "current"
+                    described.state = Standing.CURRENT
                 rank = found[later[1]][0][0] if later else version(each, account.id)
                 records[each.record] = each, len(found)
                 found.append(((rank, count), described))
@@ -93,7 +99,7 @@ def _in_delivery(
 def _described(account: Account, each: Observation, parser: str) -> Version:
     detail = each.detail
     return Version(
-        "superseded", account.id.hex(), each.record + 1, received_at(account.id), account.batch,
-        parser, None, each.raw, instant(each.time) if each.raw else None, each.value,
+        Standing.SUPERSEDED, account.id.hex(), each.record + 1, received_at(account.id),
+        account.batch, parser, None, each.raw, instant(each.time) if each.raw else None, each.value,
         detail.lat if detail else None, detail.lon if detail else None, is_deleted(each),
     )  # fmt: skip

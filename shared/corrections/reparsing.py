@@ -12,7 +12,8 @@ from arrivals.schemas.work import Chunk
 from arrivals.shared.base.spool import Spool
 from arrivals.shared.corrections.report import Example, Report
 from arrivals.shared.corrections.sources import Source
-from arrivals.shared.model.accounting import Account
+from arrivals.shared.model.accounting import Account, Counts, as_parsed
+from arrivals.shared.model.merge import retained
 from arrivals.shared.parsing.background import stepped
 from arrivals.shared.parsing.bodies import Opened
 from arrivals.shared.parsing.chunks import Parsed, chunks_of
@@ -29,8 +30,9 @@ class Outcome(Struct, array_like=True):
 
     before: Account
     after: Account
+    parsed: Counts
     changed: bool = False
-    accepted: int = 0
+    expired: int = 0
     pieces: int = 0
     letters: list[str] = []
     spared: list[tuple[int, int]] = []
@@ -44,8 +46,10 @@ class Piece(Struct, array_like=True):
 class Reparsing:
     """`days` and `metrics` say which partitions and series the results need."""
 
-    def __init__(self, source: Source, report: Report, *, now: datetime) -> None:
-        self._source, self._report, self._now = source, report, now
+    def __init__(
+        self, source: Source, report: Report, horizon: datetime | None, *, now: datetime
+    ) -> None:
+        self._source, self._report, self._horizon, self._now = source, report, horizon, now
         self.outcomes = Spool(Outcome)
         self.pieces = Spool(Piece)
         self.days: set[int] = set()
@@ -95,21 +99,21 @@ class Reparsing:
             return
         after = _blank(account)
         after.undone, after.chunks, after.chunks_done = True, account.chunks, account.chunks_done
-        after.ignored = account.records
         self.any_changed = True
-        self.outcomes.append(Outcome(account, after, changed=True))
+        self.outcomes.append(Outcome(account, after, Counts(ignored=account.records), True))
 
     async def _read(
         self, account: Account, delivery: Delivery, opened: Opened, force: bool
     ) -> None:
         recipe = self._source.recipe(account)
-        outcome, mark = Outcome(account, _blank(account)), self.pieces.size
+        outcome, mark = Outcome(account, _blank(account), Counts()), self.pieces.size
         after = outcome.after
         async for parsed in self._chunks(account, delivery, opened):
             chunk, part = parsed.chunk, parsed.part
             after.describe(chunk)
             after.parser_version = chunk.parser_version
-            outcome.accepted += len(part.observations)
+            outcome.parsed.add(counts := as_parsed(chunk, len(part.observations)))
+            outcome.expired += counts.duplicate - len(retained(part.observations, self._horizon))
             outcome.pieces += 1
             outcome.letters += [letter.id for letter in chunk.letters]
             if not recipe.withdraws:
@@ -118,7 +122,7 @@ class Reparsing:
                 self.days |= chunk.extent.days
                 self.metrics |= chunk.extent.metrics
             self.pieces.append(Piece(chunk, parsed.dead))
-            self._note(chunk, part)
+            self._note(chunk, part, counts)
         stale_rows = recipe.withdraws and account.rejected > 0
         outcome.changed = force or stale_rows or account.undone or after.digest != account.digest
         if outcome.spared and account.first_event and account.last_event:
@@ -129,10 +133,10 @@ class Reparsing:
         self.any_changed |= outcome.changed
         self.outcomes.append(outcome)
 
-    def _note(self, chunk: Chunk, part: Part) -> None:
+    def _note(self, chunk: Chunk, part: Part, counts: Counts) -> None:
         report = self._report
-        report.read += len(part.observations) + len(part.rejected) + len(part.ignored)
-        report.rejected += len(part.rejected)
+        report.read += counts.records
+        report.rejected += counts.rejected
         report.kept += part.kept
         for letter in chunk.letters[:1]:
             report.note(Example("rejected", detail=letter.detail))
@@ -145,7 +149,7 @@ def _blank(account: Account) -> Account:
     """The account with nothing in it that a parse decides."""
     return replace(
         account, chunks=None, chunks_done=[], first_event=None, last_event=None, has_ids=False,
-        undone=False, digest=0, rejected=0, ignored=0, note=None,
+        undone=False, digest=0, note=None, **Counts().outcomes(),
     )  # fmt: skip
 
 

@@ -21,10 +21,18 @@ from arrivals.shared.broker import dead
 from arrivals.shared.corrections.reparsing import Outcome, Piece, Reparsing
 from arrivals.shared.corrections.report import MOST_EXAMPLES, Example, Report, Version
 from arrivals.shared.corrections.sources import Source
-from arrivals.shared.model import accounting, freshness
-from arrivals.shared.model.accounting import Account, Days
+from arrivals.shared.model import freshness
+from arrivals.shared.model.accounting import Account, Days, add_to_day, recount
 from arrivals.shared.model.freshness import FeedState
-from arrivals.shared.store import corrections, deliveries, feeds, letters, rewrites, rows, workouts
+from arrivals.shared.store import (
+    corrections,
+    deliveries,
+    feeds,
+    letters,
+    rewrites,
+    rows,
+    watermarks,
+)
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.partitions import Partitions
 from arrivals.shared.store.rows import Incoming
@@ -61,7 +69,7 @@ class Rewrite:
     _days: Days = field(default_factory=Days)
 
     async def run(self, selected: AsyncIterator[list[Account]]) -> None:
-        self._reparsing = Reparsing(self.source, self.report, now=self.now)
+        self._reparsing = Reparsing(self.source, self.report, self.feed.horizon, now=self.now)
         async for page in selected:
             await self._reparsing.selected(page, force=self.everything)
         if self._reparsing.any_changed and not self.dry_run:
@@ -176,10 +184,12 @@ class Rewrite:
                 self.report.disagreements += each.tally.disagreements
                 self.report.written += len(each.observations)
             for outcome in complete:
-                before, zone = outcome.before, self.feed.schedule.zone
+                before, after, zone = outcome.before, outcome.after, self.feed.schedule.zone
                 day = self._days.at(self.feed.id, received_at(before.id), zone)
                 new = added.pop(before.id, 0)
-                accounting.recount(before, outcome.after, day, outcome.accepted, new)
+                after.add(recount(before, outcome.parsed, after.note, new, outcome.expired))
+                add_to_day(day, after, backfill=before.backfill)
+                add_to_day(day, before, backfill=before.backfill, sign=-1)
             if not self.dry_run:
                 await self._keep_books(group, complete)
             await asyncio.sleep(0)
@@ -234,23 +244,11 @@ class Rewrite:
         for metric, series in feed.series.items():
             if metric in self.feed.series:
                 series.ceiling = max(series.ceiling, self.feed.series[metric].ceiling)
-            freshness.reset_newest(series, await rows.newest(self.connection, series))
         if not self.report.rejected:
             freshness.forget_rejections(feed)
-        freshness.reconsider(feed)
-        freshness.settle(feed, [])
-        feed.source_event_time = await deliveries.latest_event(self.connection, feed.id)
-        feed.changes += 1
         now = max(utc_now(), self.now)
-        first = min((span[0] for span in spans), default=None)
-        last = max((span[1] for span in spans), default=None)
-        if first and last:
-            await workouts.touch_range(self.connection, feed.id, first, last)
         await feeds.add_changes(
-            self.connection,
-            [
-                (feed.id, False, self._change, self.now, now, None, None),
-                (feed.id, True, feed.changes, self.now, now, first, last),
-            ],
+            self.connection, [feeds.Change(feed.id, self._change, self.now, now)]
         )
-        await feeds.save(self.connection, [feed])
+        whole = (min(spans)[0], max(last for _, last in spans)) if spans else None
+        await watermarks.rewritten(self.connection, feed, whole, now)

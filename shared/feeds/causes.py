@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from arrivals.shared.base.durations import spoken
 from arrivals.shared.base.timestamps import rfc3339
 from arrivals.shared.broker.backlog import Held
-from arrivals.shared.model.freshness import Cause, decode_contacts
+from arrivals.shared.model.freshness import decode_contacts
+from arrivals.shared.model.states import Cause
 from arrivals.shared.store.status import Status
 
 # Under load something is always in flight. Only a wait this long says anything.
@@ -14,11 +15,11 @@ NOTICEABLE_WAIT = timedelta(seconds=3)
 _CAUSES = {
     Cause.NOTHING_RECEIVED: ("nothing is being received", "arrivals deliveries {feed}"),
     Cause.NOTHING_NEW: ("the sender is alive but has nothing new", "arrivals deliveries {feed}"),
-    Cause.EMPTY: ("only empty bodies arrive", "arrivals deliveries {feed}"),
-    Cause.DUPLICATES: ("only duplicates arrive", "arrivals deliveries {feed}"),
-    Cause.REJECTED: ("everything new is rejected", "arrivals dead-letters drift {feed}"),
-    Cause.OLD: ("only old timestamps arrive", "arrivals audit {feed}"),
-    Cause.FUTURE: ("only future timestamps arrive", "arrivals audit {feed}"),
+    Cause.ONLY_EMPTY: ("only empty bodies arrive", "arrivals deliveries {feed}"),
+    Cause.ONLY_DUPLICATES: ("only duplicates arrive", "arrivals deliveries {feed}"),
+    Cause.ALL_REJECTED: ("everything new is rejected", "arrivals dead-letters drift {feed}"),
+    Cause.ONLY_OLD: ("only old timestamps arrive", "arrivals audit {feed}"),
+    Cause.ONLY_FUTURE: ("only future timestamps arrive", "arrivals audit {feed}"),
     Cause.WRONG_CREDENTIALS: ("the sender's token is wrong", "arrivals feed rotate-token {feed}"),
     Cause.BACKLOG: ("its data may be waiting in our own backlog", "arrivals doctor"),
 }
@@ -29,8 +30,8 @@ def may_be_held(status: Status, held: Held | None) -> bool:
     return held is not None and status.stale_at is not None and held.since <= status.stale_at
 
 
-def in_words(cause: str) -> str:
-    return _CAUSES[Cause(cause)][0]
+def in_words(cause: Cause) -> str:
+    return _CAUSES[cause][0]
 
 
 def explain(status: Status, held: Held | None = None, *, now: datetime) -> None:
@@ -50,15 +51,15 @@ def explain(status: Status, held: Held | None = None, *, now: datetime) -> None:
             else []
         )
     if held and may_be_held(status, held) and now - held.since > NOTICEABLE_WAIT:
-        status.cause = Cause.BACKLOG.value
+        status.cause = Cause.BACKLOG
         facts.append(
             f"{held.messages} messages have waited {spoken(now - held.since)} for {held.service}."
         )
-    elif status.cause == Cause.WRONG_CREDENTIALS and status.refused_at:
+    elif status.cause is Cause.WRONG_CREDENTIALS and status.refused_at:
         facts.append(f"A wrong token was refused at {rfc3339(status.refused_at)}.")
     if status.contacts != "{}":
         seen = ", ".join(
-            f"{count} {kind.value} (last at {rfc3339(last)})"
+            f"{count} {kind} (last at {rfc3339(last)})"
             for kind, (count, last) in decode_contacts(status.contacts).items()
         )
         facts.append(f"Deliveries since: {seen}.")
@@ -67,4 +68,4 @@ def explain(status: Status, held: Held | None = None, *, now: datetime) -> None:
             "There has been no delivery since." if status.fresh_at else "Nor has any other."
         )
     status.evidence = " ".join(facts)
-    status.next_command = _CAUSES[Cause(status.cause)][1].format(feed=status.feed)
+    status.next_command = _CAUSES[status.cause][1].format(feed=status.feed)

@@ -22,7 +22,7 @@ async def open_pool(runtime: Runtime, size: int, settings: dict[str, str] | None
     async def check() -> None:
         nonlocal migrated
         if migrated:
-            await pool.execute("SELECT 1", timeout=5)
+            await database.ping(pool)
         else:
             async with database.connect(url) as connection:
                 await migrate(connection)

@@ -6,13 +6,8 @@ from arrivals.schemas.work import Observation
 from arrivals.shared.base.timestamps import instant
 from arrivals.shared.formats.files.ical import LONE, SEPARATOR
 from arrivals.shared.model.catalogue import CALENDAR
+from arrivals.shared.store import observations
 from arrivals.shared.store.database import Connection
-
-_STORED = """
-SELECT source_id, micros(updated_at) FROM observation
-WHERE series_id = (SELECT id FROM series WHERE feed_id = $1 AND metric = $2)
-    AND source_id IS NOT NULL AND updated_at IS NOT NULL AND deleted IS NULL
-"""
 
 
 def _speaks_for_series(each: Observation) -> bool:
@@ -37,7 +32,7 @@ async def withdrawals(
         if _speaks_for_series(each)
     }
     gone = []
-    for name, stored in await connection.fetch(_STORED, feed_id, CALENDAR):
+    for name, stored in (await observations.versions(connection, feed_id, CALENDAR)).items():
         version = by_series.get(name.partition(SEPARATOR)[0], stored if complete else -1)
         if name not in versions and version >= stored:
             # At this copy's version: an older copy cannot bring it back, and an equal one can.

@@ -2,7 +2,6 @@
 
 import tempfile
 import zipfile
-from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
@@ -17,11 +16,9 @@ from arrivals.shared.formats import Body
 from arrivals.shared.formats.files.apple_health import ROUTES, is_left_out, is_route
 from arrivals.shared.formats.files.xml_elements import root_of
 from arrivals.shared.imports import calendars
-from arrivals.shared.model.freshness import FeedState, Series
+from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.parsing.background import stepped
-from arrivals.shared.parsing.chunks import Parsed
 from arrivals.shared.parsing.parts import Layer, parts
-from arrivals.shared.store import rows
 from arrivals.shared.store.database import Connection
 
 
@@ -72,20 +69,6 @@ async def store(
     else:
         delivery.objects = await Objects(log).write(delivery.feed, body, progress)
     await log.append_deliveries([delivery])
-
-
-async def forecast(
-    connection: Connection, feed: FeedState, parsed: Parsed, counts: Counter[str]
-) -> None:
-    """Count what committing one chunk would do, and write nothing."""
-    part, extent = parsed.part, parsed.chunk.extent
-    for metric in (extent.metrics if extent else set()) - feed.series.keys():
-        feed.series[metric] = Series(-len(feed.series) - 1, feed.id, metric)
-    incoming = rows.Incoming(feed, parsed.chunk, -1)
-    await rows.plan(connection, [incoming])
-    tally = incoming.tally
-    counts.update(new=len(tally.new), updated=len(tally.updated), duplicate=tally.duplicate)
-    counts.update(rejected=len(part.rejected), ignored=len(part.ignored))
 
 
 async def withdraw(

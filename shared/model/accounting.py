@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from arrivals.schemas.work import Chunk
 from arrivals.shared.base.names import received_micros
-from arrivals.shared.base.timestamps import FUTURE_AFTER, LATE_AFTER, instant
+from arrivals.shared.base.timestamps import EARLIEST, FUTURE_AFTER, LATE_AFTER, instant
 from arrivals.shared.model.catalogue import CALENDAR
 from arrivals.shared.model.merge import Tally
 
@@ -16,8 +16,32 @@ SLOTS = 300  # enough for a day of 25 hours
 _LONGEST_LAG = 7 * 86400
 
 
-class Account(Struct, gc=False):
-    """A row of the `delivery` table, in column order.
+class Counts(Struct, gc=False, kw_only=True):
+    """What became of some records. Each record is in exactly one."""
+
+    new: int = 0
+    updated: int = 0
+    duplicate: int = 0
+    rejected: int = 0
+    ignored: int = 0
+
+    @property
+    def records(self) -> int:
+        return self.new + self.updated + self.duplicate + self.rejected + self.ignored
+
+    def add(self, other: "Counts", sign: int = 1) -> None:
+        self.new += sign * other.new
+        self.updated += sign * other.updated
+        self.duplicate += sign * other.duplicate
+        self.rejected += sign * other.rejected
+        self.ignored += sign * other.ignored
+
+    def outcomes(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in Counts.__struct_fields__}
+
+
+class Account(Counts):
+    """A row of the `delivery` table.
 
     `digest` stands for the observations it gave, so a replay can see that nothing changed.
     """
@@ -41,11 +65,6 @@ class Account(Struct, gc=False):
     contested: bool = False
     undone: bool = False
     digest: int = 0
-    new: int = 0
-    updated: int = 0
-    duplicate: int = 0
-    rejected: int = 0
-    ignored: int = 0
     note: str | None = None
     letters_expire_at: datetime | None = None
 
@@ -60,19 +79,12 @@ class Account(Struct, gc=False):
     def complete(self) -> bool:
         return self.chunks == len(self.chunks_done)
 
-    @property
-    def records(self) -> int:
-        return self.new + self.updated + self.duplicate + self.rejected + self.ignored
-
     def describe(self, chunk: Chunk) -> None:
-        """Take in all of a chunk that does not depend on other deliveries."""
+        """Take in what a chunk says of its delivery, apart from the counts."""
         self.chunks_done.append(chunk.number)
         if chunk.last:
             self.chunks = chunk.number + 1
         self.note = self.note or chunk.note
-        self.ignored += chunk.ignored
-        for letter in chunk.letters:
-            self.rejected += letter.count
         if extent := chunk.extent:
             self.widen(instant(extent.first), instant(extent.last))
             self.has_ids |= extent.has_ids
@@ -84,7 +96,7 @@ class Account(Struct, gc=False):
         self.last_event = max(last, self.last_event or last)
 
 
-class Day(Struct, gc=False):
+class Day(Counts):
     """A row of `feed_day`, or what to add to one.
 
     Each bit of `slots` is five minutes in which the newest observation advanced, and `lag` is the
@@ -94,11 +106,6 @@ class Day(Struct, gc=False):
     feed_id: int
     day: date
     deliveries: int = 0
-    new: int = 0
-    updated: int = 0
-    duplicate: int = 0
-    rejected: int = 0
-    ignored: int = 0
     backfilled: int = 0
     future: int = 0
     late: int = 0
@@ -118,52 +125,44 @@ def mark_advance(day: Day, received: datetime, newest: datetime, zone: tzinfo) -
     day.lag = max(day.lag, min(int((received - newest).total_seconds()), _LONGEST_LAG))
 
 
-def count(account: Account, day: Day, chunk: Chunk, tally: Tally, expired: int) -> None:
-    """Add one merged chunk to its delivery's and day's counts. `expired` were past the horizon."""
-    pings = tally.duplicate if chunk.note == "ping" else 0
-    account.contested |= tally.contested
-    account.ignored += pings + expired
-    for counts in (account, day):
-        counts.new += len(tally.new)
-        counts.updated += len(tally.updated)
-        counts.duplicate += tally.duplicate - pings
-    day.deliveries += chunk.number == 0
-    day.ignored += chunk.ignored + pings + expired
-    for letter in chunk.letters:
-        day.rejected += letter.count
-    if not tally.new or chunk.extent is None:
-        return
-    received = received_micros(chunk.delivery)
-    ahead, behind = received + FUTURE_AFTER, received - LATE_AFTER
-    if chunk.extent.last > ahead:
-        added = [row.observation for row in tally.new]
-        day.future += len([each for each in added if each.time > ahead and each.metric != CALENDAR])
-    if chunk.backfill:
-        day.backfilled += len(tally.new)
-    elif chunk.extent.first < behind:
-        old = [each for row in tally.new if (each := row.observation).time < behind]
-        old = [each for each in old if each.metric != CALENDAR]
-        day.late += len([e for e in old if not (e.detail and (e.detail.end or 0) >= behind)])
+def as_parsed(chunk: Chunk, observations: int) -> Counts:
+    """Before the merge, when every observation is still taken for a duplicate."""
+    rejected = sum([letter.count for letter in chunk.letters])
+    return Counts(duplicate=observations, rejected=rejected, ignored=chunk.ignored)
 
 
-def recount(before: Account, after: Account, day: Day, accepted: int, added: int) -> None:
-    """Adjust counts to a new reading that has `accepted` observations, `added` as new rows.
+def count(parsed: Counts, note: str | None, new: int, updated: int, expired: int) -> Counts:
+    """The one rule, for a commit, a dry run, a replay and a rebuild.
 
-    What was counted on arrival stands, as far as the new reading allows.
+    The `expired` lay behind the horizon. A ping that changes nothing is routine, not a duplicate.
     """
-    gained = accepted - (before.new + before.updated + before.duplicate)
-    if gained > 0:
-        new = min(gained, added)
-        after.new += new
-        if after.note == "ping":
-            after.ignored += gained - new
-        else:
-            after.duplicate += gained - new
-    for name in ("duplicate", "updated", "new"):
-        lost = min(max(-gained, 0), getattr(after, name))
-        setattr(after, name, getattr(after, name) - lost)
-        gained += lost
-    for name in ("new", "updated", "duplicate", "rejected", "ignored"):
-        setattr(day, name, getattr(day, name) + getattr(after, name) - getattr(before, name))
-    if after.backfill:
-        day.backfilled += after.new - before.new
+    rest = parsed.duplicate - new - updated - expired
+    duplicate = 0 if note == "ping" else rest
+    ignored = parsed.ignored + expired + rest - duplicate
+    return Counts(
+        new=new, updated=updated, duplicate=duplicate, rejected=parsed.rejected, ignored=ignored
+    )
+
+
+def recount(before: Account, parsed: Counts, note: str | None, added: int, expired: int) -> Counts:
+    """Count a new parse, which `added` rows. What was counted on arrival stands, if it can."""
+    stands = min(before.new + before.updated + before.duplicate, parsed.duplicate)
+    expired = min(expired, parsed.duplicate - stands)
+    new = min(before.new, stands) + min(added, parsed.duplicate - stands - expired)
+    return count(parsed, note, new, min(before.updated, max(stands - before.new, 0)), expired)
+
+
+def add_to_day(day: Day, counts: Counts, *, backfill: bool, sign: int = 1) -> None:
+    day.add(counts, sign)
+    day.backfilled += sign * counts.new * backfill
+
+
+def count_odd_times(day: Day, chunk: Chunk, tally: Tally) -> None:
+    """The new rows that are dated ahead, or are old without being declared as history."""
+    received = received_micros(chunk.delivery)
+    ahead, behind = received + FUTURE_AFTER, EARLIEST if chunk.backfill else received - LATE_AFTER
+    if chunk.extent and (chunk.extent.last > ahead or chunk.extent.first < behind):
+        added = [each for row in tally.new if (each := row.observation).metric != CALENDAR]
+        day.future += len([each for each in added if each.time > ahead])
+        old = [each for each in added if each.time < behind]
+        day.late += len([e for e in old if not (e.detail and (e.detail.end or 0) >= behind)])

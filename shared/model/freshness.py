@@ -1,7 +1,6 @@
 """What committed data says about a feed: its watermarks, its deadlines, and why it is stalling."""
 
 from datetime import datetime, timedelta
-from enum import StrEnum
 from functools import lru_cache
 from itertools import chain
 
@@ -15,24 +14,10 @@ from arrivals.shared.base.timestamps import EARLIEST, FUTURE_AFTER, instant, zon
 from arrivals.shared.model.cadence import NEVER, Schedule
 from arrivals.shared.model.catalogue import CALENDAR
 from arrivals.shared.model.merge import Row, Tally, is_deleted, is_future
-
-
-class Cause(StrEnum):
-    """Why a feed is not fresh. Of several recent kinds of contact, the first listed is named."""
-
-    REJECTED = "all_rejected"
-    FUTURE = "only_future"
-    OLD = "only_old"
-    DUPLICATES = "only_duplicates"
-    NOTHING_NEW = "nothing_new"
-    EMPTY = "only_empty"
-    WRONG_CREDENTIALS = "wrong_credentials"
-    NOTHING_RECEIVED = "nothing_received"
-    BACKLOG = "backlog"
-
+from arrivals.shared.model.states import Cause
 
 _EMPTY = frozenset({"empty_batch", "empty_body", "null_body", "empty_object"})
-_HARMLESS = {Cause.DUPLICATES, Cause.NOTHING_NEW, Cause.EMPTY}
+_HARMLESS = {Cause.ONLY_DUPLICATES, Cause.NOTHING_NEW, Cause.ONLY_EMPTY}
 Contacts = dict[Cause, tuple[int, datetime]]
 decode_contacts = msgspec.json.Decoder(Contacts).decode
 
@@ -79,6 +64,9 @@ class FeedState(Struct, gc=False):
     cause_until: datetime | None
     shortfall: bytes | None
     series: dict[str, Series] = {}
+
+    def series_ids(self, metric: str | None = None) -> list[int]:
+        return [each.id for name, each in self.series.items() if metric in (None, name)]
 
     @property
     def schedule(self) -> Schedule:
@@ -138,13 +126,6 @@ def _advanced(feed: FeedState, series: Series, at: datetime, to: datetime) -> bo
     return recent
 
 
-def reset_newest(series: Series, newest: tuple[int, datetime, datetime] | None) -> None:
-    """Take the newest row's time, receipt and end as found after a correction or a deletion."""
-    if (newest[0] if newest else None) != series.newest:
-        series.newest, series.advanced_at, series.advanced_to = newest or (None, None, None)
-        series.fresh_at = None
-
-
 def reconsider(feed: FeedState, only: list[Series] | None = None) -> None:
     """Judge each series' last advance again, because the cadence or the rows have changed."""
     for series in only or feed.series.values():
@@ -157,7 +138,7 @@ def reconsider(feed: FeedState, only: list[Series] | None = None) -> None:
 
 def forget_rejections(feed: FeedState) -> None:
     contacts = decode_contacts(feed.contacts)
-    if contacts.pop(Cause.REJECTED, None):
+    if contacts.pop(Cause.ALL_REJECTED, None):
         feed.contacts, feed.cause, feed.cause_until = (
             msgspec.json.encode(contacts).decode(),
             None,
@@ -169,14 +150,14 @@ def contact_kind(chunk: Chunk, tally: Tally) -> Cause:
     """What a delivery that did not make its feed fresh had to offer."""
     changed = tally.new or tally.updated
     if not changed and any(letter.reason not in _EMPTY for letter in chunk.letters):
-        return Cause.REJECTED
+        return Cause.ALL_REJECTED
     if chunk.note == "ping":
         return Cause.NOTHING_NEW
     if changed:
-        return Cause.FUTURE if any(map(is_future, changed)) else Cause.OLD
+        return Cause.ONLY_FUTURE if any(map(is_future, changed)) else Cause.ONLY_OLD
     if tally.duplicate:
-        return Cause.DUPLICATES
-    return Cause.EMPTY if chunk.letters or chunk.note in _EMPTY else Cause.NOTHING_NEW
+        return Cause.ONLY_DUPLICATES
+    return Cause.ONLY_EMPTY if chunk.letters or chunk.note in _EMPTY else Cause.NOTHING_NEW
 
 
 def settle(feed: FeedState, contacts: list[tuple[Cause, datetime]]) -> None:
@@ -232,4 +213,4 @@ def _explain(
     if feed.fresh_at and lone and last - since < (late - since) / 10:
         return
     recent = [kind for kind in Cause if kind in contacts and last - contacts[kind][1] <= window]
-    feed.cause, feed.cause_until = recent[0].value, last + 2 * window
+    feed.cause, feed.cause_until = recent[0], last + 2 * window

@@ -3,52 +3,52 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from enum import StrEnum, auto
 
 from msgspec import Struct
 
 from arrivals.shared.base.durations import spoken
 from arrivals.shared.base.names import person_of
 from arrivals.shared.base.timestamps import rfc3339
+from arrivals.shared.model.states import Cause, Kind
 
 REMIND_AFTER = timedelta(hours=24)
-AUDIT = "audit."
-CONNECTOR, CONNECTOR_RUN = "connector", "connector_run"
 
 
-class Finding(Struct, gc=False):
-    """Something that is wrong now. A `muted` one keeps its incident open but tells no one."""
-
-    kind: str
+class Trouble(Struct, gc=False):
+    kind: Kind
     subject: str
     feed: str | None
-    cause: str
+    cause: Cause
     summary: str
     evidence: str
     next_command: str
     since: datetime
+
+
+class Finding(Trouble):
+    """Something that is wrong now. A `muted` one keeps its incident open but tells no one."""
+
     muted: bool = False
 
 
-class Incident(Struct, gc=False):
+class Incident(Trouble):
     """A row of the `incident` table."""
 
     id: int
-    kind: str
-    subject: str
-    feed: str | None
-    cause: str
-    summary: str
-    evidence: str
-    next_command: str
-    since: datetime
     alerted_at: datetime
     snoozed_until: datetime | None
     closed_at: datetime | None
 
 
+class RouteKind(StrEnum):
+    ALERT = auto()
+    PING = auto()
+
+
 class Route(Struct, frozen=True):
     id: int
-    kind: str
+    kind: RouteKind
     scope: str | None
     shown: str
     sealed: str
@@ -97,7 +97,7 @@ def transitions(
 def _wants_reminder(incident: Incident, now: datetime) -> bool:
     if incident.snoozed_until and incident.snoozed_until > incident.alerted_at:
         return now >= incident.snoozed_until
-    return not incident.kind.startswith(AUDIT) and now >= incident.alerted_at + REMIND_AFTER
+    return not incident.kind.is_audit and now >= incident.alerted_at + REMIND_AFTER
 
 
 def alarm(finding: Finding, incident: int | None, *, reminder: bool = False) -> Alert:
@@ -105,7 +105,7 @@ def alarm(finding: Finding, incident: int | None, *, reminder: bool = False) -> 
     lines.append(f"Next: {finding.next_command}")
     if incident is not None:
         lines.append(f"Snooze: arrivals incidents snooze {incident}")
-    level = "warning" if finding.kind.startswith(AUDIT) else "failure"
+    level = "warning" if finding.kind.is_audit else "failure"
     return Alert(finding.feed, level, "Still: " * reminder + finding.summary, "\n".join(lines))
 
 
@@ -122,7 +122,7 @@ def recovery(incident: Incident, *, now: datetime) -> Alert:
 def by_scope(routes: Iterable[Route]) -> dict[str | None, list[Route]]:
     scopes: dict[str | None, list[Route]] = {}
     for route in routes:
-        if route.kind == "alert":
+        if route.kind is RouteKind.ALERT:
             scopes.setdefault(route.scope, []).append(route)
     return scopes
 

@@ -1,13 +1,15 @@
 """Which version of an observation wins. The result never depends on the order of merging."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from operator import attrgetter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from arrivals.schemas.work import Observation
+from arrivals.schemas.work import Detail, Observation
 from arrivals.shared.base.names import received_micros
-from arrivals.shared.base.timestamps import FUTURE_AFTER
+from arrivals.shared.base.timestamps import FUTURE_AFTER, micros
 
 # Within a feed: the source's id, or else metric, time and variant.
 Identity = str | tuple[str, int, int]
@@ -47,6 +49,10 @@ content = attrgetter("metric", "time", "value", "detail")
 _looks = attrgetter("metric", "time", "raw", "zone")
 
 
+def identity_of(it: Observation) -> Identity:
+    return it.source_id or (it.metric, it.time, it.variant)
+
+
 def is_deleted(observation: Observation) -> bool:
     return observation.detail is not None and observation.detail.deleted
 
@@ -58,6 +64,20 @@ def is_future(row: Row) -> bool:
     return observation.time > received + FUTURE_AFTER
 
 
+def retained(observations: list[Observation], horizon: datetime | None) -> list[Observation]:
+    """Without those behind the horizon. One with a source id becomes a deletion instead, since
+    an edit may have moved it there, and its earlier version must not stand.
+    """
+    if horizon is None:
+        return observations
+    edge, gone = micros(horizon), {"raw": "", "offset": None, "value": None, "zone": None}
+    return [
+        each if each.time >= edge else replace(each, detail=Detail(deleted=True), **gone)
+        for each in observations
+        if each.time >= edge or each.source_id
+    ]
+
+
 def merge(
     rows: dict[Identity, Row], delivery: bytes, observations: list[Observation], change: int
 ) -> Tally:
@@ -65,11 +85,7 @@ def merge(
     tally = Tally()
     received = received_micros(delivery)
     for observation in observations:
-        identity = observation.source_id or (
-            observation.metric,
-            observation.time,
-            observation.variant,
-        )
+        identity = identity_of(observation)
         row = Row(observation, delivery, received, change)
         held = rows.setdefault(identity, row)
         if held is not row:

@@ -2,32 +2,34 @@
 
 from datetime import datetime
 
-import msgspec
-from asyncpg import Record
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from arrivals.schemas.archives import ArchiveSettings, Manifest, Verdict
+from arrivals.schemas.archives import ArchiveSettings, Fault, Manifest, Verdict
 from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.store.database import Connection
+from arrivals.shared.store.structs import as_json, fetch
 
-_ADD = "INSERT INTO archive VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING RETURNING name"
-_SET = "UPDATE archive SET shown = $2, sealed = $3, settings = $4 WHERE name = $1"
+# Add an archive, or with $6 change the one of that name.
+_SAVE = """
+INSERT INTO archive (name, shown, sealed, settings, created_at) VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT (name) DO UPDATE SET shown = $2, sealed = $3, settings = $4 WHERE $6 RETURNING true
+"""
+# Keep an audit's result.
 _ADD_SNAPSHOT = """
 INSERT INTO snapshot (archive, verdict, ok, fault, detail, manifest)
 VALUES ($1, $2, $3, $4, $5, $6::text::jsonb) RETURNING id
 """
-_AUDITED = """
+# Move whichever of an archive's marks are given.
+_NOTE = """
 UPDATE archive SET audited_at = coalesce($2, audited_at), reference = coalesce($3, reference),
     advanced_at = coalesce($4, advanced_at)
 WHERE name = $1
 """
+# An archive's snapshots, newest first, or the one with a given id.
 _SNAPSHOTS = """
-SELECT id, archive, verdict, ok, fault, detail, manifest::text FROM snapshot
-WHERE archive = $1 AND ($2::bigint IS NULL OR id = $2) ORDER BY id DESC LIMIT $3
+SELECT * FROM snapshot WHERE archive = $1 AND coalesce(id = $2, true) ORDER BY id DESC LIMIT $3
 """
-_SEEN = (
-    "SELECT true FROM snapshot WHERE archive = $1 AND ok AND manifest ->> 'canonical_digest' = $2"
-)
 
 
 class Archive(Struct):
@@ -36,9 +38,9 @@ class Archive(Struct):
     sealed: str
     settings: ArchiveSettings
     created_at: datetime
-    audited_at: datetime | None
-    advanced_at: datetime | None
-    reference: int | None
+    audited_at: datetime | None = None
+    advanced_at: datetime | None = None
+    reference: int | None = None
 
 
 class Snapshot(Struct):
@@ -46,81 +48,53 @@ class Snapshot(Struct):
     archive: str
     verdict: Verdict
     ok: bool
-    fault: str | None
+    fault: Fault | None
     detail: str
     manifest: Manifest
 
     def public(self) -> dict[str, object]:
         """The manifest's fields beside the verdict, and under `manifest` as in the sidecar."""
-        found = msgspec.structs.asdict(self)
-        return found | msgspec.structs.asdict(self.manifest)
+        return asdict(self) | asdict(self.manifest)
 
 
-def _text(value: object) -> str:
-    return msgspec.json.encode(value).decode()
-
-
-def _archive(row: Record) -> Archive:
-    return msgspec.convert(dict(row) | {"settings": msgspec.json.decode(row["settings"])}, Archive)
-
-
-async def add(
-    connection: Connection,
-    name: str,
-    shown: str,
-    sealed: str,
-    settings: ArchiveSettings,
-    *,
-    now: datetime,
-) -> bool:
-    return await connection.fetchval(_ADD, name, shown, sealed, _text(settings), now) is not None
-
-
-async def change(
-    connection: Connection, name: str, shown: str, sealed: str, settings: ArchiveSettings
-) -> None:
-    await connection.execute(_SET, name, shown, sealed, _text(settings))
+async def save(connection: Connection, it: Archive, *, replace: bool) -> bool:
+    values = it.name, it.shown, it.sealed, as_json(it.settings), it.created_at
+    return bool(await connection.fetchval(_SAVE, *values, replace))
 
 
 async def remove(connection: Connection, name: str) -> None:
+    """Forget an archive and its snapshots."""
     await connection.execute("DELETE FROM archive WHERE name = $1", name)
 
 
 async def listed(connection: Connection) -> list[Archive]:
-    return [_archive(row) for row in await connection.fetch("SELECT * FROM archive ORDER BY name")]
+    """Every archive."""
+    query = "SELECT * FROM archive ORDER BY name"
+    return await fetch(connection, Archive, query, json=["settings"])
 
 
 async def read(connection: Connection, name: str) -> Archive:
     """Inside a transaction, this also locks the archive."""
-    row = await connection.fetchrow("SELECT * FROM archive WHERE name = $1 FOR UPDATE", name)
-    if row is None:
-        raise WrongUse(f"there is no archive named {name}; see arrivals archive list")
-    return _archive(row)
+    query = "SELECT * FROM archive WHERE name = $1 FOR UPDATE"
+    for found in await fetch(connection, Archive, query, name, json=["settings"]):
+        return found
+    raise WrongUse(f"there is no archive named {name}; see arrivals archive list")
 
 
 async def snapshots(
     connection: Connection, name: str, number: int | None = None, limit: int = 1
 ) -> list[Snapshot]:
-    """Newest first."""
-    return [
-        msgspec.convert(dict(row) | {"manifest": msgspec.json.decode(row["manifest"])}, Snapshot)
-        for row in await connection.fetch(_SNAPSHOTS, name, number, limit)
-    ]
+    return await fetch(connection, Snapshot, _SNAPSHOTS, name, number, limit, json=["manifest"])
 
 
 async def seen(connection: Connection, name: str, digest: str | None) -> bool:
-    return bool(await connection.fetchval(_SEEN, name, digest))
+    """Whether a good snapshot has had this digest."""
+    query = "SELECT ok FROM snapshot WHERE archive = $1 AND ok AND manifest ->> $2 = $3"
+    return bool(await connection.fetchval(query, name, "canonical_digest", digest))
 
 
-async def add_snapshot(connection: Connection, each: Snapshot) -> int:
-    values = (
-        each.archive,
-        each.verdict.value,
-        each.ok,
-        each.fault,
-        each.detail,
-        _text(each.manifest),
-    )
+async def add_snapshot(connection: Connection, it: Snapshot) -> int:
+    values = it.archive, it.verdict, it.ok, it.fault, it.detail, as_json(it.manifest)
     return int(await connection.fetchval(_ADD_SNAPSHOT, *values))
 
 
@@ -132,4 +106,4 @@ async def note(
     reference: int | None = None,
     advanced_at: datetime | None = None,
 ) -> None:
-    await connection.execute(_AUDITED, name, audited_at, reference, advanced_at)
+    await connection.execute(_NOTE, name, audited_at, reference, advanced_at)

@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from arrivals.shared.store.database import Connection
-from arrivals.shared.store.observations import COLUMNS, FIELDS, Exported, exported
+from arrivals.shared.store.observations import COLUMNS, Exported, exported
 
 PAGE_ROWS = 1000
 _PAGE_CHANGES = 100
+# For each position, a page of the rows that changed after it, with their changes.
 # A page ends between two event times, never inside one, so the next can begin after it.
 _AFTER = f"""
-SELECT k.n, page.* FROM unnest($1::int[], $2::bigint[], $3::timestamptz[], $4::text[])
+SELECT page.*, k.n FROM unnest($1::int[], $2::bigint[], $3::timestamptz[], $4::text[])
     WITH ORDINALITY AS k(feed_id, number, after, workout, n), LATERAL (
-    SELECT c.number, c.rewrote AND ours, c.first_event, c.last_event, found.* FROM (
+    SELECT found.*, c.number, c.rewrote AND ours AS rewrote, c.first_event, c.last_event
+    FROM (
         SELECT *, k.workout IS NULL OR number >= coalesce((
             SELECT first_change FROM workout_part p
             WHERE p.feed_id = k.feed_id AND p.workout = k.workout), number + 1) AS ours
@@ -37,11 +39,12 @@ SELECT k.n, page.* FROM unnest($1::int[], $2::bigint[], $3::timestamptz[], $4::t
     ORDER BY c.number, event_time_utc FETCH FIRST {PAGE_ROWS} ROWS WITH TIES
 ) page
 """
-_CURSORS_OF_PEOPLE = """
-SELECT name, id, changes FROM unnest($1::text[]) AS person
+# The latest change of the named feeds, and of all feeds of the named people.
+_CURSORS = """
+SELECT name, id, changes FROM feed WHERE name = ANY($1) UNION ALL
+SELECT name, id, changes FROM unnest($2::text[]) AS person
 JOIN feed ON name > person || '.' AND name < person || '/'
 """
-_CURSORS = "SELECT name, id, changes FROM feed WHERE name = ANY($1)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,17 +81,17 @@ async def after(connection: Connection, positions: Sequence[Position]) -> list[P
     counts, last_times = [0] * len(pages), dict[int, datetime | None]()
     columns = zip(*((p.feed_id, p.number, p.after, p.workout) for p in positions), strict=True)
     for record in await connection.fetch(_AFTER, *columns):
-        index, number, rewrote, first, last = record[0] - 1, *record[1:5]
+        index, number = record["n"] - 1, record["number"]
         page, start = pages[index], positions[index]
         if not page.changes or page.changes[-1].number != number:
             begun = start.after is not None and number == start.number + 1
-            page.changes.append(
-                Change(number, (first, last) if rewrote and first and not begun else None)
-            )
-        if record[-1]:
+            clears = record["rewrote"] and record["first_event"] and not begun
+            span = record["first_event"], record["last_event"]
+            page.changes.append(Change(number, span if clears else None))
+        if record["gone"]:
             page.changes[-1].deleted.append(record["id"])
         elif record["id"] is not None:
-            page.changes[-1].rows.append(exported(record[5 : 5 + len(FIELDS)]))
+            page.changes[-1].rows.append(exported(record))
         counts[index] += 1
         last_times[index] = record["event_time_utc"]
     for index, time in last_times.items():
@@ -99,12 +102,9 @@ async def after(connection: Connection, positions: Sequence[Position]) -> list[P
     return pages
 
 
-async def cursors(connection: Connection, names: list[str]) -> dict[str, tuple[int, int]]:
-    """Each feed's id and latest change."""
-    return {row[0]: (row[1], row[2]) for row in await connection.fetch(_CURSORS, names)}
-
-
-async def cursors_of_people(
-    connection: Connection, people: list[str]
+async def cursors(
+    connection: Connection, feeds: list[str], people: list[str]
 ) -> dict[str, tuple[int, int]]:
-    return {row[0]: (row[1], row[2]) for row in await connection.fetch(_CURSORS_OF_PEOPLE, people)}
+    """Each feed's id and latest change."""
+    rows = await connection.fetch(_CURSORS, feeds, people)
+    return {row["name"]: (row["id"], row["changes"]) for row in rows}

@@ -11,10 +11,11 @@ from arrivals.shared.base import telemetry
 from arrivals.shared.base.names import received_at
 from arrivals.shared.base.timestamps import instant
 from arrivals.shared.model import accounting, freshness
-from arrivals.shared.model.accounting import Account, Days
-from arrivals.shared.model.freshness import Cause, FeedState, Series
+from arrivals.shared.model.accounting import Account, Counts, Days
+from arrivals.shared.model.freshness import FeedState, Series
 from arrivals.shared.model.merge import is_deleted
-from arrivals.shared.store import deliveries, feeds, letters, rows
+from arrivals.shared.model.states import Cause
+from arrivals.shared.store import deliveries, feeds, letters, rows, watermarks
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.partitions import Partitions
 from arrivals.shared.store.rows import Incoming
@@ -66,8 +67,7 @@ class Committer:
             for each in incoming:
                 books.enter(each, accounts[each.chunk.delivery])
             for series in books.lost_newest.values():
-                freshness.reset_newest(series, await rows.newest(connection, series))
-                freshness.reconsider(books.entered[series.feed_id], [series])
+                await watermarks.recompute(connection, books.entered[series.feed_id], [series])
             changes = books.close(plan.spans)
             written = {each.chunk.delivery for each in incoming}
             await deliveries.save(connection, map(accounts.__getitem__, written), written & known)
@@ -83,10 +83,9 @@ class Committer:
             await feeds.add_days(connection, books.days)
             moved = [locked[name].series[metric] for name, metric in touched | books.edited]
             await feeds.save(connection, books.entered.values(), moved)
-        for outcome in ("new", "updated", "duplicate", "rejected", "ignored"):
-            telemetry.RECORDS.labels(outcome).inc(
-                sum(map(attrgetter(outcome), books.days.values()))
-            )
+        for outcome in Counts.__struct_fields__:
+            total = sum(map(attrgetter(outcome), books.days.values()))
+            telemetry.RECORDS.labels(outcome).inc(total)
         return {feed.name: feed.changes for feed in books.entered.values() if feed.id in plan.spans}
 
 
@@ -109,7 +108,11 @@ class _Books:
         received, zone = received_at(chunk.delivery), feed.schedule.zone
         self.entered[feed.id] = feed
         day = self.days.at(feed.id, received, zone)
-        accounting.count(account, day, chunk, tally, incoming.expired)
+        account.add(counts := incoming.counts())
+        account.contested |= tally.contested
+        day.deliveries += chunk.number == 0
+        accounting.add_to_day(day, counts, backfill=chunk.backfill)
+        accounting.count_odd_times(day, chunk, tally)
         account.committed_at = feed.committed_at = max(self.now, chunk.validated_at)
         if chunk.letters and account.letters_expire_at is None:
             account.letters_expire_at = chunk.validated_at + self.letter_life
@@ -142,9 +145,7 @@ class _Books:
             if feed.id in spans:
                 assert feed.validated_at and feed.committed_at
                 feed.changes += 1
-                first, last = spans[feed.id]
-                changes.append((
-                    feed.id, False, feed.changes, feed.validated_at, feed.committed_at,
-                    instant(first), instant(last),
-                ))  # fmt: skip
+                first, last = map(instant, spans[feed.id])
+                times = feed.validated_at, feed.committed_at, first, last
+                changes.append(feeds.Change(feed.id, feed.changes, *times))
         return changes

@@ -5,51 +5,54 @@ from datetime import datetime, timedelta
 
 from asyncpg import Record
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.model.states import Reach
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.leases import LeaseLost
+from arrivals.shared.store.structs import as_rows, fetch
 
+# End the runs of a connector that is being replaced.
 _SUPERSEDE = """
 UPDATE run SET outcome = 'superseded', finished_at = $2 WHERE feed = $1 AND finished_at IS NULL
 """
+# Add or replace a connector, due at once. With $5 it reads its history again.
 _PUT = """
-INSERT INTO connector AS c VALUES ($1, $2, $3, 'unprobed', $4, $4, $4)
+INSERT INTO connector AS c (feed, shown, sealed, state, created_at, poll_at, probe_at)
+VALUES ($1, $2, $3, 'unprobed', $4, $4, $4)
 ON CONFLICT (feed) DO UPDATE SET shown = $2, sealed = $3, state = 'unprobed', poll_at = $4,
     probe_at = $4, failures = 0, sync_token = NULL,
     read_until = CASE WHEN NOT $5 THEN c.read_until END
 """
+# Connectors to poll or probe now, unless a copy is at it already.
 _DUE = """
 SELECT feed FROM connector c
 WHERE state <> 'reauthorize' AND least(poll_at, probe_at) <= $1 AND NOT EXISTS (
     SELECT FROM lease WHERE name = 'connector ' || c.feed AND expires_at > clock_timestamp())
 ORDER BY poll_at
 """
+# A connector's state after an answer, and when it is next due.
 _SET_STATE = """
 UPDATE connector SET state = $2, failures = $3, poll_at = coalesce($4, poll_at),
     probe_at = coalesce($5, probe_at)
 WHERE feed = $1
 """
-_MOVE = (
-    "UPDATE connector SET read_until = coalesce($2, read_until), sync_token = $3 WHERE feed = $1"
-)
 _KEPT = 200
+# Keep a probe, and drop the oldest.
 _ADD_PROBE = f"""
 WITH old AS (DELETE FROM probe WHERE feed = $1 AND id <= (
     SELECT id FROM probe WHERE feed = $1 ORDER BY id DESC OFFSET {_KEPT} LIMIT 1))
-INSERT INTO probe VALUES (DEFAULT, $1, $2, $3, $4, $5, $6, $7)
+INSERT INTO probe (feed, at, state, status, www_authenticate, error_code, refreshed)
+VALUES ($1, $2, $3, $4, $5, $6, $7)
 """
-_PROBES = """
-SELECT feed, at, state, status, www_authenticate, error_code, refreshed FROM probe
-WHERE feed = $1 ORDER BY id DESC LIMIT $2
-"""
+# For the page of sources, those in trouble first.
 _WITH_LAST_PROBE = """
 SELECT c.feed, shown, c.state, p.at, p.status, p.error_code FROM (
     SELECT * FROM connector WHERE $1::text IS NULL OR starts_with(feed, $1 || '.')
     ORDER BY state = 'ok', feed LIMIT $2
 ) c LEFT JOIN LATERAL (SELECT * FROM probe WHERE feed = c.feed ORDER BY id DESC LIMIT 1) p ON true
 """
+# Open a run, end any that lost its owner, and drop the oldest.
 _START_RUN = f"""
 WITH orphans AS (
     UPDATE run SET outcome = 'orphaned', finished_at = $2 WHERE feed = $1 AND finished_at IS NULL),
@@ -57,15 +60,19 @@ old AS (DELETE FROM run WHERE feed = $1 AND finished_at IS NOT NULL AND id <= (
     SELECT id FROM run WHERE feed = $1 ORDER BY id DESC OFFSET {_KEPT} LIMIT 1))
 INSERT INTO run (feed, started_at) VALUES ($1, $2) RETURNING *
 """
+# Write a run's progress, if it is still open.
 _SAVE_RUN = """
-UPDATE run SET (finished_at, outcome, pages, reported, reported_new, stored, duplicate, rejected)
-    = ($2, $3, $4, $5, $6, $7, $8, $9)
-WHERE id = $1 AND finished_at IS NULL RETURNING true
+UPDATE run SET (finished_at, outcome, pages, reported, reported_new, stored, duplicate, rejected) =
+    (u.finished_at, u.outcome, u.pages, u.reported, u.reported_new, u.stored, u.duplicate,
+        u.rejected)
+FROM unnest($1::run[]) AS u WHERE run.id = u.id AND run.finished_at IS NULL RETURNING true
 """
+# How many records the last whole run rejected.
 _LAST_REJECTED = """
 SELECT rejected FROM run WHERE feed = $1 AND outcome IN ('ok', 'nothing_stored')
 ORDER BY id DESC LIMIT 1
 """
+# Book the next request in a shared budget, and say how long to wait for it.
 _TAKE_SLOT = """
 INSERT INTO rate_budget AS b VALUES ($1, clock_timestamp() + $2)
 ON CONFLICT (name) DO UPDATE SET next_at = greatest(b.next_at, clock_timestamp()) + $2
@@ -78,7 +85,7 @@ class Connector(Struct):
     feed: str
     shown: str
     sealed: str
-    state: str
+    state: Reach
     created_at: datetime
     poll_at: datetime
     probe_at: datetime
@@ -90,7 +97,7 @@ class Connector(Struct):
 class Probe(Struct):
     connector: str
     at: datetime
-    state: str
+    state: Reach
     status: int | None
     www_authenticate: str | None
     error_code: str | None
@@ -104,7 +111,7 @@ class Run(Struct):
     feed: str
     started_at: datetime
     finished_at: datetime | None
-    outcome: str
+    outcome: Reach
     pages: int
     reported: int
     reported_new: int
@@ -127,17 +134,19 @@ async def put(
 
 
 async def read(connection: Connection, feed: str) -> Connector:
-    row = await connection.fetchrow("SELECT * FROM connector WHERE feed = $1", feed)
-    if row is None:
-        raise WrongUse(f"{feed} has no connector; see arrivals connector list")
-    return Connector(*row)
+    """A feed's connector."""
+    for it in await fetch(connection, Connector, "SELECT * FROM connector WHERE feed = $1", feed):
+        return it
+    raise WrongUse(f"{feed} has no connector; see arrivals connector list")
 
 
 async def listed(connection: Connection) -> list[Connector]:
-    return [Connector(*r) for r in await connection.fetch("SELECT * FROM connector ORDER BY feed")]
+    """Every connector."""
+    return await fetch(connection, Connector, "SELECT * FROM connector ORDER BY feed")
 
 
 async def remove(connection: Connection, feed: str) -> None:
+    """Forget a connector with its probes and runs."""
     await connection.execute("DELETE FROM connector WHERE feed = $1", feed)
 
 
@@ -155,6 +164,7 @@ async def lock_tokens(connection: Connection, feed: str) -> None:
 async def seal(
     connection: Connection, feed: str, sealed: str, *, replacing: str | None = None
 ) -> None:
+    """Store its secrets. With `replacing`, only if those are still the stored ones."""
     query = "UPDATE connector SET sealed = $2 WHERE feed = $1 AND sealed = coalesce($3, sealed)"
     await connection.execute(query, feed, sealed, replacing)
 
@@ -162,7 +172,7 @@ async def seal(
 async def set_state(
     connection: Connection,
     feed: str,
-    state: str,
+    state: Reach,
     failures: int,
     poll_at: datetime | None,
     probe_at: datetime | None,
@@ -170,18 +180,21 @@ async def set_state(
     await connection.execute(_SET_STATE, feed, state, failures, poll_at, probe_at)
 
 
-async def move_cursor(
-    connection: Connection, feed: str, read_until: datetime | None, sync_token: str | None
-) -> None:
-    await connection.execute(_MOVE, feed, read_until, sync_token)
+async def move_cursor(connection: Connection, feed: str, until: datetime, sync: str | None) -> None:
+    """Say how far the source has been read."""
+    query = "UPDATE connector SET read_until = $2, sync_token = $3 WHERE feed = $1"
+    await connection.execute(query, feed, until, sync)
 
 
 async def add_probe(connection: Connection, probe: Probe) -> None:
-    await connection.execute(_ADD_PROBE, *astuple(probe))
+    answer = probe.state, probe.status, probe.www_authenticate, probe.error_code
+    await connection.execute(_ADD_PROBE, probe.connector, probe.at, *answer, probe.refreshed)
 
 
 async def probes(connection: Connection, feed: str, limit: int) -> list[Probe]:
-    return [Probe(*row) for row in await connection.fetch(_PROBES, feed, limit)]
+    """The latest, newest first."""
+    query = "SELECT *, feed AS connector FROM probe WHERE feed = $1 ORDER BY id DESC LIMIT $2"
+    return await fetch(connection, Probe, query, feed, limit)
 
 
 async def with_last_probe(connection: Connection, person: str | None, limit: int) -> list[Record]:
@@ -190,11 +203,11 @@ async def with_last_probe(connection: Connection, person: str | None, limit: int
 
 async def start_run(connection: Connection, feed: str, *, now: datetime) -> Run:
     """The caller holds the lease, so any run that is still open has lost its owner."""
-    return Run(*(await connection.fetch(_START_RUN, feed, now))[0])
+    return (await fetch(connection, Run, _START_RUN, feed, now))[0]
 
 
 async def save_run(connection: Connection, run: Run) -> None:
-    if not await connection.fetchval(_SAVE_RUN, run.id, *astuple(run)[3:]):
+    if not await connection.fetchval(_SAVE_RUN, as_rows([run])):
         raise LeaseLost(f"the connector of {run.feed} was changed, removed or taken over")
 
 
@@ -203,8 +216,9 @@ async def last_rejected(connection: Connection, feed: str) -> int:
 
 
 async def runs(connection: Connection, feed: str, limit: int) -> list[Run]:
+    """The latest, newest first."""
     query = "SELECT * FROM run WHERE feed = $1 ORDER BY id DESC LIMIT $2"
-    return [Run(*row) for row in await connection.fetch(query, feed, limit)]
+    return await fetch(connection, Run, query, feed, limit)
 
 
 async def take_slot(connection: Connection, budget: str, gap: timedelta) -> float:

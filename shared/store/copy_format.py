@@ -1,4 +1,4 @@
-"""Rows in PostgreSQL's binary COPY format, in their table's column order.
+"""Rows in PostgreSQL's binary COPY format, in the order of the columns named here.
 
 Encoding them here is about twice as fast as handing tuples to the driver.
 """
@@ -16,7 +16,16 @@ from arrivals.shared.store.database import Connection
 SourcePlace = tuple[int, int, int, str]  # feed, series, event time and source id
 _HEADER = b"PGCOPY\n\xff\r\n\x00" + bytes(8)
 _TRAILER = b"\xff\xff"
-_COLUMNS = 24
+_ORDER = {
+    "source_record": ["feed_id", "series_id", "event_time", "source_id"],
+    "observation": [
+        "event_time", "variant", "change", "value", "series_id", "record", "utc_offset", "delivery",
+        "raw", "zone", "source_id", "first_received_at", "updated_at", "end_time", "lat", "lon",
+        "sequence", "workout", "origin", "attributes", "deleted", "bucket", "sent_unit",
+        "unconverted",
+    ],
+}  # fmt: skip
+_COLUMNS = len(_ORDER["observation"])
 _YEAR_2000 = 946_684_800_000_000
 _NULL = b"\xff\xff\xff\xff"
 _TRUE = b"\x00\x00\x00\x01\x01"
@@ -36,7 +45,7 @@ _float8 = Struct(">id").pack
 
 async def copy(connection: Connection, table: str, pieces: list[bytes]) -> None:
     data: Any = memoryview(b"".join([_HEADER, *pieces, _TRAILER]))
-    await connection.copy_to_table(table, source=data, format="binary")
+    await connection.copy_to_table(table, source=data, columns=_ORDER[table], format="binary")
 
 
 def places(rows: Iterable[SourcePlace]) -> list[bytes]:

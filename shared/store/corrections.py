@@ -8,6 +8,7 @@ from arrivals.shared.base.names import delivery_id
 from arrivals.shared.base.timestamps import micros
 from arrivals.shared.model.accounting import Account
 from arrivals.shared.store.database import Connection
+from arrivals.shared.store.structs import fetch
 
 IdRange = tuple[bytes, bytes]
 ALL_IDS = (bytes(16), b"\xff" * 16)
@@ -30,6 +31,7 @@ FROM (
 ) numbered
 WHERE chosen GROUP BY run ORDER BY run
 """
+# A page of the deliveries in some ranges of ids.
 _ACCOUNTS = """
 SELECT d.* FROM unnest($2::bytea[], $3::bytea[]) AS r(first, last), LATERAL (
     SELECT * FROM delivery
@@ -37,11 +39,13 @@ SELECT d.* FROM unnest($2::bytea[], $3::bytea[]) AS r(first, last), LATERAL (
     ORDER BY id LIMIT $6
 ) d LIMIT $6
 """
+# Every delivery that may hold a version of a row, undone ones too.
 _OVERLAPPING = """
 SELECT * FROM delivery
 WHERE feed_id = $1 AND (undone OR ($3 AND has_ids) OR $2 BETWEEN first_event AND last_event)
 ORDER BY id
 """
+# Whether these deliveries are trimmed, or may hold a row that a trimmed one also gave.
 _NEEDS_TRIMMED = """
 SELECT true FROM unnest($2::bytea[], $3::bytea[]) AS r(first, last)
 JOIN delivery d ON d.feed_id = $1 AND d.id BETWEEN r.first AND r.last
@@ -51,10 +55,12 @@ WHERE d.position <= $4 OR (d.contested AND EXISTS (
             OR (old.first_event <= d.last_event AND d.first_event <= old.last_event))))
 LIMIT 1
 """
+# Keep a correction's progress. Once it is done, its report stands.
 _NOTE = """
-INSERT INTO correction AS c VALUES ($1, $2, $3, $4, $5)
+INSERT INTO correction AS c (id, feed_id, position, done, report) VALUES ($1, $2, $3, $4, $5)
 ON CONFLICT (id) DO UPDATE SET done = excluded.done, report = excluded.report WHERE NOT c.done
 """
+# Take a change number for a correction's rows, without holding the feed's lock.
 _RESERVE = "UPDATE feed SET changes = changes + 1 WHERE id = $1 RETURNING changes"
 _PAGE = 1000
 
@@ -94,14 +100,13 @@ async def accounts(
         while page := await connection.fetch(
             _ACCOUNTS, feed_id, firsts, lasts, after, through, _PAGE
         ):
-            after = page[-1][0]
-            yield [Account(*row) for row in page]
+            after = page[-1]["id"]
+            yield [Account(**row) for row in page]
 
 
 async def needs_trimmed(
     connection: Connection, feed_id: int, ranges: list[IdRange], trimmed: int
 ) -> bool:
-    """Whether these deliveries are trimmed, or may hold a row that a trimmed one also gave."""
     firsts, lasts = zip(*ranges, strict=True)
     return bool(await connection.fetchval(_NEEDS_TRIMMED, feed_id, firsts, lasts, trimmed))
 
@@ -109,8 +114,7 @@ async def needs_trimmed(
 async def overlapping(
     connection: Connection, feed_id: int, event_time: datetime, by_id: bool
 ) -> list[Account]:
-    """Every delivery that may hold a version of a row, undone ones too."""
-    return [Account(*r) for r in await connection.fetch(_OVERLAPPING, feed_id, event_time, by_id)]
+    return await fetch(connection, Account, _OVERLAPPING, feed_id, event_time, by_id)
 
 
 async def take_turn(connection: Connection, feed_id: int) -> None:
@@ -119,6 +123,7 @@ async def take_turn(connection: Connection, feed_id: int) -> None:
 
 
 async def applied(connection: Connection, feed_id: int) -> set[str]:
+    """The ids of the feed's corrections that are done."""
     rows = await connection.fetch("SELECT id FROM correction WHERE feed_id = $1 AND done", feed_id)
     return {row[0] for row in rows}
 
@@ -130,6 +135,7 @@ async def note(
 
 
 async def progress(connection: Connection, name: str) -> tuple[bool, str] | None:
+    """Whether a correction is done, and its report so far."""
     row = await connection.fetchrow("SELECT done, report FROM correction WHERE id = $1", name)
     return (row[0], row[1]) if row else None
 

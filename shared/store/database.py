@@ -34,6 +34,7 @@ BY_KEY = {
 }
 UNHURRIED = {"idle_in_transaction_session_timeout": "0"}
 _CONNECT_SECONDS = 5
+# The settings that would let a commit be acknowledged before it is on disk.
 _DURABILITY = """
 SELECT name FROM pg_settings
 WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off' ORDER BY name
@@ -77,3 +78,8 @@ async def connect(url: str, settings: dict[str, str] | None = None) -> AsyncIter
         yield connection
     finally:
         connection.terminate()
+
+
+async def ping(pool: Pool) -> None:
+    """See that the server answers."""
+    await pool.execute("SELECT 1", timeout=5)

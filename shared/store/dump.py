@@ -12,21 +12,25 @@ from arrivals.shared.store import partitions
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.migrate import migrate
 
-# In order of creation, so that a table comes after those it refers to.
+# What a backup holds, in order of creation, so that a table follows those it refers to.
 _TABLES = """
 SELECT relname FROM pg_class
 WHERE relnamespace = 'arrivals'::regnamespace AND relkind IN ('r', 'p') AND NOT relispartition
     AND relname NOT IN ('migration', 'lease')
 ORDER BY relname <> 'partition', oid
 """
+# What a backup's manifest says of the database.
 _FACTS = "SELECT (SELECT max(number) FROM migration), max(last_committed_event_time) FROM feed"
+# The columns that number their rows.
 _IDENTITIES = """
 SELECT table_name, column_name FROM information_schema.columns
 WHERE table_schema = 'arrivals' AND is_identity = 'YES'
 """
+# Let such a column go on from the highest number that was loaded.
 _CONTINUE = """
 SELECT setval(pg_get_serial_sequence('{table}', '{column}'), max({column})) FROM {table}
 """
+# Whether the schema exists.
 _IN_USE = "SELECT to_regclass('arrivals.feed') IS NOT NULL"
 
 
@@ -52,6 +56,7 @@ async def dump(
 
 
 async def check_empty(connection: Connection) -> None:
+    """Refuse a database that has any feed."""
     if await connection.fetchval(_IN_USE) and await connection.fetchval("SELECT true FROM feed"):
         raise WrongUse("the database has feeds; restore only into an empty one")
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
-import msgspec
 from asyncpg import BitString, Range
-from msgspec.structs import astuple
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from arrivals.schemas.log import FeedConfigured, Metric
 from arrivals.shared.base.errors import no_such_feed
@@ -14,45 +14,51 @@ from arrivals.shared.model import freshness
 from arrivals.shared.model.accounting import SLOTS, Days
 from arrivals.shared.model.freshness import FeedState, Series
 from arrivals.shared.store.database import Connection
+from arrivals.shared.store.structs import as_json, as_rows
 
-_FEED = f"SELECT {', '.join(FeedState.__struct_fields__[:-1])} FROM feed"
-# Always in the order of names, or two commits could each wait for the other.
-_LOCK = f"{_FEED} WHERE name = ANY($1) ORDER BY name FOR NO KEY UPDATE"
-_READ = f"{_FEED} WHERE name = ANY($1)"
+_COLUMNS = ", ".join(name for name in FeedState.__struct_fields__ if name != "series")
+# What a commit needs to know of some feeds.
+_READ = f"SELECT {_COLUMNS} FROM feed WHERE name = ANY($1)"
+# The same, locked in the order of names, or two commits could each wait for the other.
+_LOCK = f"{_READ} ORDER BY name FOR NO KEY UPDATE"
+# Make the rows of feeds that have none.
 _ADD = """
 INSERT INTO feed (name, created_at)
 SELECT name, $2 FROM unnest($1::text[]) AS name ORDER BY name ON CONFLICT DO NOTHING
 """
+# Take a feed's settings, unless later ones are there.
 _CONFIGURE = """
 UPDATE feed SET revision = $2, created_at = $3, format = $4, zone = $5, watch = $6, horizon = $8,
     day_zone = usable_zone(coalesce($5, 'UTC'), $9),
     pauses = (SELECT coalesce(range_agg(pause), '{}') FROM unnest($7::tstzrange[]) AS pause)
 WHERE name = $1 AND revision < $2
 """
-_SAVE = """
-UPDATE feed SET changes = u.changes, received_at = u.received_at,
-    source_event_time = u.source_event_time, validated_at = u.validated_at,
-    committed_at = u.committed_at, last_committed_event_time = u.last_committed_event_time,
-    fresh_at = u.fresh_at, late_at = u.late_at, stale_at = u.stale_at, due_metric = u.due_metric,
-    contacts = u.contacts, cause = u.cause, cause_until = u.cause_until, shortfall = u.shortfall
+_PROGRESS = (
+    "changes", "received_at", "source_event_time", "validated_at", "committed_at", "fresh_at",
+    "last_committed_event_time", "late_at", "stale_at", "due_metric", "contacts", "cause",
+    "cause_until", "shortfall",
+)  # fmt: skip
+# Write back what a commit changes of its feeds.
+_SAVE = f"""
+UPDATE feed SET {", ".join(f"{name} = u.{name}" for name in _PROGRESS)}
 FROM unnest($1::feed_progress[]) AS u WHERE feed.id = u.id
 """
+# These feeds' series.
 _SERIES = "SELECT * FROM series WHERE feed_id = ANY($1)"
+# Make series, and return them even if another commit was first.
 _ADD_SERIES = """
 INSERT INTO series (feed_id, metric, ceiling)
 SELECT feed_id, metric, $3 FROM unnest($1::int[], $2::text[]) AS s(feed_id, metric)
 ON CONFLICT (feed_id, metric) DO UPDATE SET metric = excluded.metric
 RETURNING *
 """
+# Write back the series' watermarks.
 _SAVE_SERIES = """
 UPDATE series SET ceiling = greatest(series.ceiling, u.ceiling), newest = u.newest,
     advanced_at = u.advanced_at, advanced_to = u.advanced_to, fresh_at = u.fresh_at
 FROM unnest($1::series[]) AS u WHERE series.id = u.id
 """
-_ADD_METRICS = """
-INSERT INTO metric SELECT * FROM unnest($1::metric[]) ORDER BY name ON CONFLICT DO NOTHING
-"""
-_ADD_CHANGES = "INSERT INTO change SELECT * FROM unnest($1::change[])"
+# Add to the feeds' daily counts.
 _ADD_DAYS = """
 INSERT INTO feed_day AS d SELECT * FROM unnest($1::feed_day[])
 ON CONFLICT (feed_id, day) DO UPDATE SET
@@ -64,7 +70,17 @@ ON CONFLICT (feed_id, day) DO UPDATE SET
     slots = d.slots | excluded.slots
 """
 
-Change = tuple[int, bool, int, datetime, datetime, datetime | None, datetime | None]
+
+class Change(Struct, gc=False):
+    """A row of the `change` table."""
+
+    feed_id: int
+    number: int
+    validated_at: datetime
+    committed_at: datetime
+    first_event: datetime | None = None
+    last_event: datetime | None = None
+    rewrote: bool = False
 
 
 async def lock(
@@ -90,9 +106,9 @@ async def read_many(connection: Connection, names: Collection[str]) -> dict[str,
 
 
 async def _load(connection: Connection, query: str, names: Collection[str]) -> dict[str, FeedState]:
-    by_id = {row[0]: FeedState(*row) for row in await connection.fetch(query, list(names))}
+    by_id = {row["id"]: FeedState(**row) for row in await connection.fetch(query, list(names))}
     for row in await connection.fetch(_SERIES, list(by_id)):
-        by_id[row[1]].series[row[2]] = Series(*row)
+        by_id[row["feed_id"]].series[row["metric"]] = Series(**row)
     return {feed.name: feed for feed in by_id.values()}
 
 
@@ -106,7 +122,7 @@ async def add_series(
     if missing:
         by_id = {feed.id: feed for feed in feeds.values()}
         for row in await connection.fetch(_ADD_SERIES, *zip(*missing, strict=True), EARLIEST - 1):
-            by_id[row[1]].series[row[2]] = Series(*row)
+            by_id[row["feed_id"]].series[row["metric"]] = Series(**row)
 
 
 async def save(
@@ -115,9 +131,8 @@ async def save(
     """Write locked feeds back, with the given series or else all of theirs."""
     if series is None:
         series = [one for feed in feeds for one in feed.series.values()]
-    rows = [(feed.id, *astuple(feed)[7:-1]) for feed in feeds]
-    await connection.execute(_SAVE, rows)
-    if changed := [astuple(one) for one in series]:
+    await connection.execute(_SAVE, as_rows(feeds, ("id", *_PROGRESS)))
+    if changed := as_rows(series):
         await connection.execute(_SAVE_SERIES, changed)
 
 
@@ -129,18 +144,12 @@ async def configure(connection: Connection, settings: Iterable[FeedConfigured | 
             continue
         async with connection.transaction():
             await connection.execute(_ADD, [event.feed], event.created_at)
+            parsing, pauses = event.parsing, [Range(p.start, p.end) for p in event.watch.pauses]
+            offset = event.created_at.astimezone(zone_or_utc(parsing.zone)).isoformat()[-6:]
             await connection.execute(
-                _CONFIGURE,
-                event.feed,
-                event.revision,
-                event.created_at,
-                event.parsing.format,
-                event.parsing.zone,
-                msgspec.json.encode(event.watch).decode(),
-                [Range(pause.start, pause.end) for pause in event.watch.pauses],
-                event.horizon,
-                event.created_at.astimezone(zone_or_utc(event.parsing.zone)).isoformat()[-6:],
-            )
+                _CONFIGURE, event.feed, event.revision, event.created_at, parsing.format,
+                parsing.zone, as_json(event.watch), pauses, event.horizon, offset,
+            )  # fmt: skip
             await reschedule(connection, [event.feed])
 
 
@@ -155,14 +164,18 @@ async def reschedule(connection: Connection, names: Collection[str]) -> None:
 
 
 async def add_metrics(connection: Connection, metrics: list[Metric]) -> None:
-    await connection.execute(_ADD_METRICS, [astuple(metric) for metric in metrics])
+    """Give the views these metrics' units. One that is there already stays as it is."""
+    query = "INSERT INTO metric SELECT * FROM unnest($1::metric[]) ORDER BY name"
+    await connection.execute(f"{query} ON CONFLICT DO NOTHING", as_rows(metrics))
 
 
 async def add_changes(connection: Connection, changes: list[Change]) -> None:
+    """Say which event times a commit or correction touched, for streams to follow."""
     if changes:
-        await connection.execute(_ADD_CHANGES, changes)
+        query = "INSERT INTO change SELECT * FROM unnest($1::change[])"
+        await connection.execute(query, as_rows(changes))
 
 
 async def add_days(connection: Connection, days: Days) -> None:
-    rows = [(*astuple(day)[:-1], BitString.from_int(day.slots, SLOTS)) for day in days.values()]
+    rows = [asdict(day) | {"slots": BitString.from_int(day.slots, SLOTS)} for day in days.values()]
     await connection.execute(_ADD_DAYS, rows)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 from asyncpg import Record
@@ -10,29 +11,41 @@ from asyncpg import Record
 from arrivals.schemas.work import Detail, Observation
 from arrivals.shared.base.names import received_micros
 from arrivals.shared.model.freshness import FeedState
-from arrivals.shared.model.merge import Identity, Row
+from arrivals.shared.model.merge import Identity, Row, identity_of
 from arrivals.shared.store.database import Connection
 
-_SELECT = """
-SELECT o.series_id, o.delivery, micros(o.first_received_at), o.change, micros(o.event_time), o.raw,
-    o.utc_offset, o.value, o.record, o.variant, o.zone, o.source_id, micros(o.updated_at),
-    CASE WHEN num_nonnulls(o.end_time, o.lat, o.lon, o.sequence, o.workout, o.origin, o.attributes,
-        o.deleted, o.bucket, o.sent_unit, o.unconverted) > 0
-    THEN (micros(o.end_time), o.lat, o.lon, o.sequence, o.workout, o.origin, o.attributes,
-        o.deleted IS TRUE, o.bucket, o.sent_unit, o.unconverted IS TRUE) END
+# The column of each field of an observation and its detail, where it has another name or type.
+_COLUMN = {
+    "time": "micros(o.event_time)", "offset": "o.utc_offset", "end": "micros(o.end_time)",
+    "updated_at": "micros(o.updated_at)", "deleted": "o.deleted IS TRUE",
+    "unconverted": "o.unconverted IS TRUE", "metric": "o.series_id",
+}  # fmt: skip
+_COLUMN["detail"] = f"""
+CASE WHEN num_nonnulls(o.end_time, o.lat, o.lon, o.sequence, o.workout, o.origin, o.attributes,
+    o.deleted, o.bucket, o.sent_unit, o.unconverted) > 0
+THEN ({", ".join(_COLUMN.get(name, f"o.{name}") for name in Detail.__struct_fields__)}) END
+"""
+# A stored row. The struct's own fields make the list, so it can be built without a look-up each.
+_SELECT = f"""
+SELECT o.delivery, micros(o.first_received_at), o.change,
+    {", ".join(_COLUMN.get(name, f"o.{name}") for name in Observation.__struct_fields__)}
 """
 # Its arguments are what `key_arrays` gives.
 KEYS = """unnest($1::text::int[], $2::text::bigint[], $3::text::bigint[])
     AS k(series_id, time, variant)"""
+# The rows with these keys.
 _BY_KEY = f"""{_SELECT}
 FROM {KEYS}
 JOIN observation o
     ON o.series_id = k.series_id AND o.event_time = instant(k.time) AND o.variant = k.variant
 """
+# A series' rows in a range of time, up to a limit.
 _BETWEEN = """
 FROM observation o WHERE series_id = $1 AND event_time BETWEEN instant($2) AND instant($3) LIMIT $4
 """
+# How many those are.
 _COUNT = f"SELECT count(*) FROM (SELECT {_BETWEEN}) some_rows"
+# Where the rows of these source ids are.
 _PLACES = """
 SELECT feed_id, source_id, series_id, micros(event_time)
 FROM unnest($1::int[], $2::text[]) AS k(feed_id, source_id)
@@ -86,11 +99,12 @@ async def find(
     by_id = {one.id: one for feed in feeds.values() for one in feed.series.values()}
 
     def take(record: Record) -> None:
-        series_id, delivery, first_received, change, *fields, detail = record
-        one = by_id[series_id]
-        it = Observation(one.metric, *fields, detail and Detail(*detail))  # type: ignore[call-arg]
+        delivery, first_received, change, *fields = record
+        it: Any = Observation(*fields)
+        one = by_id[it.metric]
+        it.metric, it.detail = one.metric, it.detail and Detail(*it.detail)
         row = Row(it, delivery, first_received or received_micros(delivery), change, True)
-        found.rows[one.feed_id][it.source_id or (it.metric, it.time, it.variant)] = row
+        found.rows[one.feed_id][identity_of(it)] = row
 
     wanted = []
     for series_id, its_keys in keys.items():

@@ -3,49 +3,68 @@
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from msgspec.structs import astuple
+from msgspec import convert
+from msgspec.structs import asdict
 
 from arrivals.shared.model import incidents
-from arrivals.shared.model.incidents import Alert, Finding, Incident, Route, Transitions
+from arrivals.shared.model.incidents import (
+    Alert,
+    Finding,
+    Incident,
+    Route,
+    RouteKind,
+    Transitions,
+    Trouble,
+)
+from arrivals.shared.model.states import Kind
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.leases import Lease
+from arrivals.shared.store.structs import as_rows, fetch
 
+# The open incidents of some kinds, and of some subjects if any are given.
 _OPEN = """
 SELECT * FROM incident
 WHERE closed_at IS NULL AND kind = ANY($1) AND ($2::text[] IS NULL OR subject = ANY($2))
 """
-_ADD = """
-INSERT INTO incident (kind, subject, feed, cause, summary, evidence, next_command, since,
-    alerted_at)
-SELECT *, $9 FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[],
-    $7::text[], $8::timestamptz[])
-ON CONFLICT DO NOTHING
-RETURNING kind, subject, id
+_TROUBLE = ", ".join(Trouble.__struct_fields__)
+# Open incidents, unless another copy has just done so.
+_ADD = f"""
+INSERT INTO incident ({_TROUBLE}, alerted_at) SELECT {_TROUBLE}, $2 FROM unnest($1::incident[])
+ON CONFLICT DO NOTHING RETURNING kind, subject, id
 """
+# Give an incident its present cause, and note a reminder.
 _REVISE = """
 UPDATE incident SET cause = $2, summary = $3, evidence = $4, next_command = $5,
     alerted_at = coalesce($6, alerted_at)
 WHERE id = $1
 """
+# Close incidents, and say which were still open.
 _CLOSE = "UPDATE incident SET closed_at = $2 WHERE id = ANY($1) AND closed_at IS NULL RETURNING id"
+# Put alerts in the outbox.
 _QUEUE = """
 INSERT INTO alert (route_id, feed, level, title, body)
-SELECT * FROM unnest($1::int[], $2::text[], $3::text[], $4::text[], $5::text[])
+SELECT route_id, feed, level, title, body FROM unnest($1::alert[])
 """
+# Incidents, newest first: all, a person's or a feed's.
 _LIST = """
 SELECT * FROM incident
 WHERE ($1 OR closed_at IS NULL) AND ($2::text IS NULL OR feed = $2 OR starts_with(feed, $2 || '.'))
 ORDER BY id DESC LIMIT $3
 """
+# Hold back an open incident's reminders.
 _SNOOZE = "UPDATE incident SET snoozed_until = $2 WHERE id = $1 AND closed_at IS NULL RETURNING id"
+# When senders could last reach us again.
 _LAST_OUTAGE_END = """
 SELECT max(closed_at) FROM incident
-WHERE feed IS NULL AND kind = $1 AND subject IN ('broker', 'receipt')
+WHERE feed IS NULL AND kind = 'outage' AND subject IN ('broker', 'receipt')
 """
+# Every route.
 _ROUTES = "SELECT id, kind, scope, shown, sealed FROM route ORDER BY id"
+# Add a route.
 _ADD_ROUTE = "INSERT INTO route (kind, scope, shown, sealed) VALUES ($1, $2, $3, $4) RETURNING id"
+# Remove a route with its unsent alerts.
 _REMOVE_ROUTE = "DELETE FROM route WHERE id = $1 RETURNING id"
-# A route's alerts go in order, so that a recovery never overtakes its alarm.
+# Each route's first alert, if due. They go in order, so a recovery never overtakes its alarm.
 _NEXT_ALERTS = """
 SELECT r.id AS route_id, a.* FROM route r, LATERAL (
     SELECT id, feed, level, title, body, attempts, not_before FROM alert
@@ -53,28 +72,33 @@ SELECT r.id AS route_id, a.* FROM route r, LATERAL (
 ) a
 WHERE (a.not_before IS NULL OR a.not_before <= $1) AND ($2::int IS NULL OR r.id = $2)
 """
+# Take a sent alert out of the outbox.
 _SENT = "DELETE FROM alert WHERE id = $1"
+# Try a failed alert again later.
 _POSTPONE = "UPDATE alert SET attempts = attempts + 1, not_before = $2 WHERE id = $1"
+# By route, the alerts that wait and the failed attempts at the first.
 _UNSENT = "SELECT route_id, count(*), max(attempts) FROM alert GROUP BY route_id"
+# The pings of feeds that have had fresh data since their last.
 _FEED_PINGS_DUE = """
 SELECT r.id, f.fresh_at FROM route r JOIN feed f ON f.name = r.scope
 WHERE r.kind = 'ping' AND f.fresh_at > coalesce(r.pinged_for, '-infinity')
     AND $1 <= f.stale_at IS NOT FALSE
 """
+# Note which fresh data a ping was for.
 _PINGED = "UPDATE route SET pinged_for = $2 WHERE id = $1"
 
 
 async def decide(
     connection: Connection,
-    kinds: Collection[str],
+    kinds: Collection[Kind],
     findings: Iterable[Finding],
     *,
     now: datetime,
     subjects: Collection[str] | None = None,
 ) -> Transitions:
     """`findings` must be all there are of these kinds, and of these subjects if any are named."""
-    rows = await connection.fetch(_OPEN, list(kinds), subjects and list(subjects))
-    return incidents.transitions((Incident(*row) for row in rows), findings, now=now)
+    open_now = await fetch(connection, Incident, _OPEN, list(kinds), subjects and list(subjects))
+    return incidents.transitions(open_now, findings, now=now)
 
 
 async def record(
@@ -87,8 +111,8 @@ async def record(
     """Store transitions and their alerts. The caller holds the transaction."""
     alerts = []
     if changes.opened:
-        columns = zip(*(astuple(each)[:-1] for each in changes.opened), strict=True)
-        ids = {(row[0], row[1]): row[2] for row in await connection.fetch(_ADD, *columns, now)}
+        rows = await connection.fetch(_ADD, as_rows(changes.opened, Trouble.__struct_fields__), now)
+        ids = {(row["kind"], row["subject"]): row["id"] for row in rows}
         alerts += [
             incidents.alarm(each, ids[each.kind, each.subject])
             for each in changes.opened
@@ -115,7 +139,7 @@ async def record(
 
 
 async def report(
-    connection: Connection, kind: str, subject: str, finding: Finding | None, *, now: datetime
+    connection: Connection, kind: Kind, subject: str, finding: Finding | None, *, now: datetime
 ) -> None:
     """Open, keep or close one subject's incident. The caller holds the transaction."""
     found = [finding] if finding else []
@@ -126,7 +150,7 @@ async def report(
 async def report_fenced(
     connection: Connection,
     lease: Lease,
-    kinds: Collection[str],
+    kinds: Collection[Kind],
     findings: list[Finding],
     *,
     now: datetime,
@@ -140,40 +164,39 @@ async def report_fenced(
 
 async def queue(connection: Connection, alerts: list[tuple[Route, Alert]]) -> None:
     if alerts:
-        rows = [(route.id, *astuple(alert)) for route, alert in alerts]
-        await connection.execute(_QUEUE, *zip(*rows, strict=True))
+        await connection.execute(_QUEUE, [asdict(a) | {"route_id": to.id} for to, a in alerts])
 
 
 async def listed(
     connection: Connection, name: str | None, *, closed_too: bool = False, limit: int | None = None
 ) -> list[Incident]:
-    return [Incident(*row) for row in await connection.fetch(_LIST, closed_too, name, limit)]
+    return await fetch(connection, Incident, _LIST, closed_too, name, limit)
 
 
 async def about_us(connection: Connection) -> list[Incident]:
     """The open incidents that are no one feed's."""
     query = "SELECT * FROM incident WHERE feed IS NULL AND closed_at IS NULL ORDER BY id LIMIT 20"
-    return [Incident(*row) for row in await connection.fetch(query)]
+    return await fetch(connection, Incident, query)
 
 
 async def snooze(connection: Connection, incident: int, until: datetime) -> bool:
     return await connection.fetchval(_SNOOZE, incident, until) is not None
 
 
-async def open_feeds(connection: Connection, kinds: Collection[str]) -> set[str | None]:
+async def open_feeds(connection: Connection, kinds: Collection[Kind]) -> set[str | None]:
     return {row["feed"] for row in await connection.fetch(_OPEN, list(kinds), None)}
 
 
-async def last_outage_end(connection: Connection, kind: str) -> datetime | None:
-    return await connection.fetchval(_LAST_OUTAGE_END, kind)  # type: ignore[no-any-return]
+async def last_outage_end(connection: Connection) -> datetime | None:
+    return await connection.fetchval(_LAST_OUTAGE_END)  # type: ignore[no-any-return]
 
 
 async def routes(connection: Connection) -> list[Route]:
-    return [Route(*row) for row in await connection.fetch(_ROUTES)]
+    return await fetch(connection, Route, _ROUTES)
 
 
 async def add_route(
-    connection: Connection, kind: str, scope: str | None, shown: str, sealed: str
+    connection: Connection, kind: RouteKind, scope: str | None, shown: str, sealed: str
 ) -> int:
     return int(await connection.fetchval(_ADD_ROUTE, kind, scope, shown, sealed))
 
@@ -187,7 +210,7 @@ async def next_alerts(
 ) -> dict[int, tuple[int, int, Alert]]:
     """By route, the id and failed attempts of the alert that is due next."""
     return {
-        row["route_id"]: (row["id"], row["attempts"], Alert(*row[2:6]))
+        row["route_id"]: (row["id"], row["attempts"], convert(dict(row), Alert))
         for row in await connection.fetch(_NEXT_ALERTS, now, route)
     }
 
@@ -200,7 +223,6 @@ async def settle_alert(connection: Connection, alert: int, retry_at: datetime | 
 
 
 async def unsent(connection: Connection) -> dict[int, tuple[int, int]]:
-    """By route, the alerts that wait and the failed attempts at the first."""
     return {row[0]: (row[1], row[2]) for row in await connection.fetch(_UNSENT)}
 
 

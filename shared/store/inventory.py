@@ -2,6 +2,7 @@
 
 from arrivals.shared.store.database import Connection
 
+# List every delivery that has or had rows.
 _BEGIN = """
 DROP TABLE IF EXISTS pg_temp.unchecked;
 CREATE TEMP TABLE unchecked AS
@@ -11,6 +12,7 @@ SELECT DISTINCT delivery, feed_id FROM observation o JOIN series s ON s.id = o.s
 CREATE INDEX ON unchecked (id);
 ANALYZE unchecked;
 """
+# Strike these off, correct their positions, and return those that are not fully committed.
 _CHECK_OFF = """
 WITH found AS (SELECT * FROM unnest($1::bytea[], $2::bigint[]) AS f(id, position)),
 checked AS (DELETE FROM unchecked WHERE id = ANY($1)),
@@ -20,12 +22,15 @@ moved AS (
 SELECT id FROM found
 EXCEPT SELECT id FROM delivery WHERE id = ANY($1) AND chunks = cardinality(chunks_done)
 """
+# Strike off those that were trimmed on purpose.
 _TRIMMED = "DELETE FROM unchecked u USING delivery d WHERE d.id = u.id AND d.position <= $1"
+# Of these deliveries, the lowest position that is not fully committed.
 _FIRST_UNCOMMITTED = """
 SELECT position FROM unnest($1::bytea[], $2::bigint[]) AS f(id, position)
 WHERE NOT EXISTS (SELECT FROM delivery d WHERE d.id = f.id AND chunks = cardinality(chunks_done))
 ORDER BY position LIMIT 1
 """
+# By feed, how many are left, and so are not in the log.
 _UNCHECKED = """
 SELECT name, count(*) FROM unchecked JOIN feed ON feed.id = feed_id GROUP BY name ORDER BY name
 """
@@ -37,13 +42,11 @@ async def begin(connection: Connection, trimmed_through: int) -> None:
 
 
 async def first_uncommitted(connection: Connection, found: list[tuple[bytes, int]]) -> list[int]:
-    """Of these ids and positions, the lowest position that is not fully committed, if any."""
     rows = await connection.fetch(_FIRST_UNCOMMITTED, *zip(*found, strict=True)) if found else []
     return [row[0] for row in rows]
 
 
 async def check_off(connection: Connection, found: list[tuple[bytes, int]]) -> set[bytes]:
-    """Note that these ids are at these positions. Returns those not fully committed."""
     if not found:
         return set()
     return {row[0] for row in await connection.fetch(_CHECK_OFF, *zip(*found, strict=True))}

@@ -11,7 +11,7 @@ from cronsim import CronSim
 from arrivals.shared.base.errors import Unavailable
 from arrivals.shared.store.database import Connection
 
-# By the database's clock, which is the one clock that every copy shares.
+# Take or keep a lease, by the database's clock, which is the one that every copy shares.
 _RENEW = """
 INSERT INTO lease AS l VALUES ($1, $2, 1, clock_timestamp() + $3)
 ON CONFLICT (name) DO UPDATE SET holder = $2, expires_at = excluded.expires_at,
@@ -19,16 +19,21 @@ ON CONFLICT (name) DO UPDATE SET holder = $2, expires_at = excluded.expires_at,
 WHERE l.holder = $2 OR l.expires_at < clock_timestamp()
 RETURNING fence
 """
+# Whether the lease is still ours. It then cannot pass on until we commit.
 _CHECK = """
 SELECT true FROM lease
 WHERE name = $1 AND holder = $2 AND fence = $3 AND expires_at > clock_timestamp() FOR SHARE
 """
+# Whether anyone has it.
 _HELD = "SELECT true FROM lease WHERE name = $1 AND expires_at > clock_timestamp()"
+# Give it up.
 _RELEASE = "UPDATE lease SET expires_at = '-infinity' WHERE name = $1 AND holder = $2"
+# When a job last ran. A new one counts from now.
 _LAST_RUN = """
 WITH first AS (INSERT INTO job VALUES ($1, $2) ON CONFLICT DO NOTHING)
 SELECT coalesce((SELECT ran_at FROM job WHERE name = $1), $2)
 """
+# Note that it has run.
 _RAN = "UPDATE job SET ran_at = $2 WHERE name = $1"
 
 

@@ -4,47 +4,54 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
+from msgspec.structs import asdict
+
 from arrivals.schemas.work import Letter
 from arrivals.shared.model.accounting import Account
 from arrivals.shared.store.database import Connection
 
+# List letters. One that is there already keeps its expiry, and stays dismissed if it was.
 _SAVE = """
 INSERT INTO dead_letter AS l SELECT DISTINCT ON (id) * FROM unnest($1::dead_letter[])
 ON CONFLICT (id) DO UPDATE SET reason = excluded.reason, detail = excluded.detail,
     field = excluded.field, count = excluded.count, shape = excluded.shape,
     position = coalesce(excluded.position, l.position)
 """
+# A letter with what its delivery says of it.
 _SELECT = """
 SELECT l.id, f.name AS feed, l.reason, l.detail, receipt(l.delivery) AS received_at,
     d.parser_version, encode(d.sha256, 'hex') AS sha256, l.expires_at, l.record, l.field, l.count,
     encode(l.delivery, 'hex') AS delivery, d.position AS log_position, l.position, l.shape
 FROM dead_letter l JOIN feed f ON f.id = l.feed_id JOIN delivery d ON d.id = l.delivery
 """
+# Some feeds' pending letters, newest first.
 _LIST = f"""{_SELECT}
 WHERE NOT l.dismissed AND l.expires_at > $2 AND ($1::text[] IS NULL OR f.name = ANY($1))
 ORDER BY l.delivery DESC, l.record DESC LIMIT $3
 """
+# One letter, pending or not.
 _ONE = f"{_SELECT} WHERE l.id = $1"
+# Take a letter off the list.
 _DISMISS = "UPDATE dead_letter SET dismissed = true WHERE id = $1 RETURNING id"
+# Those of these letters whose payload DEAD has already.
 _HELD = "SELECT id FROM dead_letter WHERE id = ANY($1) AND position IS NOT NULL"
+# Remove these deliveries' other letters, which are repaired.
 _KEEP_ONLY = """
 DELETE FROM dead_letter WHERE id IN (
     SELECT id FROM dead_letter WHERE feed_id = $1 AND delivery = ANY($2)
     EXCEPT SELECT unnest($3::text[]))
 """
+# Remove the expired ones.
 _EXPIRE = "DELETE FROM dead_letter WHERE expires_at <= $1"
 
 
 async def save(connection: Connection, letters: Iterable[tuple[Account, Letter]]) -> None:
-    """A letter that is already there keeps its expiry, and stays dismissed if it was."""
     rows = [
-        (
-            letter.id, account.feed_id, account.id, letter.reason, letter.detail, letter.record,
-            letter.field, letter.count, letter.shape, letter.position, account.letters_expire_at,
-            False,
-        )
-        for account, letter in letters
-    ]  # fmt: skip
+        asdict(letter)
+        | {"feed_id": it.feed_id, "delivery": it.id}
+        | {"expires_at": it.letters_expire_at, "dismissed": False}
+        for it, letter in letters
+    ]
     if rows:
         await connection.execute(_SAVE, rows)
 
@@ -70,14 +77,12 @@ async def expire(connection: Connection, *, now: datetime) -> None:
 
 
 async def held(connection: Connection, ids: list[str]) -> set[str]:
-    """Those of these letters whose payload DEAD has already."""
     return {row[0] for row in await connection.fetch(_HELD, ids)}
 
 
 async def keep_only(
     connection: Connection, feed_id: int, deliveries: list[bytes], ids: list[str]
 ) -> None:
-    """Remove these deliveries' other letters, which are repaired."""
     if deliveries:
         await connection.execute(_KEEP_ONLY, feed_id, deliveries, ids)
 

@@ -7,6 +7,7 @@ from arrivals.shared.model.catalogue import CATALOGUE
 from arrivals.shared.store.database import Connection, check_durable
 from arrivals.shared.store.feeds import add_metrics
 
+# Let one process migrate at a time, and make the table that says how far it has come.
 _PREPARE = """
 SELECT pg_advisory_xact_lock(hashtext('arrivals.migrate'));
 CREATE SCHEMA IF NOT EXISTS arrivals;
@@ -15,6 +16,7 @@ CREATE TABLE IF NOT EXISTS migration (number integer PRIMARY KEY, applied_at tim
 
 
 async def migrate(connection: Connection, up_to: int | None = None) -> None:
+    """Apply what is missing. If this is cut off, nothing is applied and the next start does it."""
     files = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
     await check_durable(connection)
     async with connection.transaction():

@@ -6,9 +6,10 @@ from typing import Any
 
 from asyncpg import Record
 
+from arrivals.shared.model.states import State
 from arrivals.shared.store.database import Connection
 
-STATES = ("stale", "late", "waiting", "paused", "fresh")
+# A page of matching feeds, worst first, each with the counts of all of them by state.
 _WORST_FIRST = """
 WITH matching AS MATERIALIZED (
     SELECT feed, state, cause, new_today, last_committed_event_time FROM feed_status_at($1)
@@ -25,6 +26,7 @@ FROM (
 ) counts LEFT JOIN (page JOIN feed f ON f.name = page.feed) ON true
 ORDER BY rank, feed COLLATE "C"
 """
+# A series' figures for each local hour or day.
 # Zones are slow to apply, and differ by whole quarter hours, so rows are grouped by those first.
 # A fixed offset is given as an interval, since PostgreSQL reads '+09:00' with its sign reversed.
 # Overflow is an error here, so a bucket with an absurd value has no sum.
@@ -46,6 +48,7 @@ FROM (
 ) its_feed
 GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
 """
+# Pending dead letters by feed, reason and field, the largest groups first.
 _LETTER_GROUPS = """
 SELECT f.name AS feed, reason, field, sum(count) AS records,
     receipt(decode(max(encode(delivery, 'hex')), 'hex')) AS last
@@ -59,14 +62,14 @@ async def worst_first(
     connection: Connection,
     person: str | None,
     text: str,
-    state: str | None,
+    state: State | None,
     skip: int,
     limit: int,
     *,
     now: datetime,
 ) -> tuple[dict[str, int], int, list[Record]]:
     """The number of matching feeds in each state, their new records today, and one page of them."""
-    rows = await connection.fetch(_WORST_FIRST, now, person, text, state, skip, limit, STATES)
+    rows = await connection.fetch(_WORST_FIRST, now, person, text, state, skip, limit, list(State))
     counts = dict(zip(rows[0]["states"] or (), rows[0]["counts"] or (), strict=True))
     return counts, rows[0]["all_new"] or 0, [row for row in rows if row["feed"]]
 

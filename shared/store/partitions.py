@@ -6,17 +6,20 @@ from datetime import UTC, datetime
 from arrivals.shared.base.timestamps import DAY, instant
 from arrivals.shared.store.database import Connection
 
+# Let one process make partitions at a time.
 _LOCK = "SELECT pg_advisory_xact_lock(hashtext('arrivals.partitions'))"
+# Those of these days that have no partition.
 _UNCOVERED = """
 SELECT day FROM unnest($1::bigint[]) AS day
 WHERE NOT EXISTS (
     SELECT FROM partition WHERE instant(day * 86400000000) <@ tstzrange(starts, ends))
 """
-# Attaching, unlike CREATE TABLE ... PARTITION OF, does not wait for readers.
+# Make one. Attaching, unlike CREATE TABLE ... PARTITION OF, does not wait for readers.
 _CREATE = """
 CREATE TABLE {name} (LIKE observation INCLUDING ALL);
 ALTER TABLE observation ATTACH PARTITION {name} FOR VALUES FROM ('{starts}') TO ('{ends}');
 """
+# List it.
 _ADD = "INSERT INTO partition VALUES ($1, $2, $3)"
 
 
@@ -42,6 +45,7 @@ class Partitions:
         self._days.clear()
 
     async def ensure(self, connection: Connection, wanted: Iterable[int], *, now: datetime) -> None:
+        """Make those that the days need, as months or years by what exists already."""
         days = set(wanted) - self._days
         while days and await connection.fetchval(_UNCOVERED, list(days)) is not None:
             async with connection.transaction():

@@ -6,23 +6,30 @@ from datetime import datetime, timedelta
 import asyncpg
 
 from arrivals.shared.base.timestamps import EARLIEST, instant
-from arrivals.shared.store import archives, corrections, feeds, workouts
+from arrivals.shared.store import archives, corrections, feeds, watermarks
 from arrivals.shared.store.database import Connection
 
+# Let one command at a time take messages out of LOG, until its connection ends.
 _TURN = "SELECT pg_advisory_lock(hashtext('arrivals.removal'))"
+# Keep LOG whole until this connection ends.
 _HOLD_OFF = "SELECT pg_advisory_lock_shared(hashtext('arrivals.removal'))"
 _SERIES = "series_id = ANY(ARRAY(SELECT id FROM series WHERE feed_id = ANY($1)))"
+# How many of some feeds' rows lie before a time.
 _COUNT_OLD = (
     f"SELECT count(*) FROM observation WHERE {_SERIES} AND event_time < $2 AND deleted IS NULL"
 )
+# Delete those, with their tombstones.
 _DROP_OLD = f"DELETE FROM observation WHERE {_SERIES} AND event_time < $2"
+# Forget where their source ids were.
 _DROP_SOURCE_IDS = "DELETE FROM source_record WHERE feed_id = ANY($1) AND event_time < $2"
+# The partitions that hold something and lie before every feed's horizon.
 _EXPIRED_PARTITIONS = """
 SELECT quote_ident(name) FROM partition
 WHERE ends <= (SELECT min(coalesce(horizon, '-infinity')) FROM feed)
     AND pg_relation_size(quote_ident(name)::regclass) > 0
 """
 _THEIRS = "starts_with({}, $1 || '.')"
+# Lock a person's feeds.
 _FEEDS = f"SELECT id FROM feed WHERE {_THEIRS.format('name')} ORDER BY name FOR UPDATE"
 _BY_FEED_ID = (
     "source_record", "change", "delivery", "dead_letter", "feed_day", "correction", "workout_part",
@@ -32,12 +39,10 @@ _BY_NAME = {"incident": "feed", "alert": "feed", "workout": "feed", "feed": "nam
 
 
 async def take_turn(connection: Connection) -> None:
-    """One command at a time may take messages out of LOG. The turn ends with the connection."""
     await connection.execute(_TURN)
 
 
 async def hold_off(connection: Connection) -> None:
-    """For whoever needs LOG to stay whole until this connection ends."""
     await connection.execute(_HOLD_OFF)
 
 
@@ -70,10 +75,7 @@ async def drop_old(connection: Connection, name: str, before: datetime, *, now: 
         feed = (await feeds.lock(connection, [name], now=now))[name]
         # One that lost its entry in source_record above could never be found again.
         await connection.execute(_DROP_OLD, [feed_id], before)
-        feed.changes += 1
-        await feeds.add_changes(connection, [(feed_id, True, feed.changes, now, now, *span)])
-        await feeds.save(connection, [feed], [])
-        await workouts.touch_range(connection, feed_id, *span)
+        await watermarks.rewritten(connection, feed, span, now)
 
 
 async def stop_sources(connection: Connection, person: str) -> None:
@@ -86,7 +88,7 @@ async def stop_sources(connection: Connection, person: str) -> None:
 
 
 async def erase(connection: Connection, person: str) -> tuple[int, int]:
-    """Returns the numbers of feeds and rows."""
+    """Delete a person's rows from every table. Returns the numbers of feeds and observations."""
     async with connection.transaction():
         ids = [row[0] for row in await connection.fetch(_FEEDS, person)]
         deleted = await connection.execute(f"DELETE FROM observation WHERE {_SERIES}", ids)

@@ -15,12 +15,14 @@ _SEEN = """o.series_id, o.record, o.event_time, o.variant, o.value, o.delivery,
     THEN hashtextextended(
         (o.end_time, o.lat, o.lon, o.sequence, o.workout, o.origin, o.attributes)::text, 0) END
     AS detail"""
+# Make the list of rewritten deliveries, and the table of their rows as they were.
 _BEGIN = f"""
 CREATE TEMP TABLE rewritten (
     id bytea, was tstzrange, becomes tstzrange, had_ids boolean, has_ids boolean,
     spared int4multirange) ON COMMIT DROP;
 CREATE TEMP TABLE before ON COMMIT DROP AS SELECT {_SEEN} FROM observation o WITH NO DATA;
 """
+# The feed's deliveries that overlap the rewritten ones, by time or by having source ids.
 _OVERLAPS = """
 FROM delivery d, (
     SELECT coalesce(range_agg({ranges}), '{{}}') AS times, bool_or({ids}) AS ids FROM rewritten
@@ -28,6 +30,7 @@ FROM delivery d, (
 WHERE d.feed_id = $1 AND d.first_event IS NOT NULL
     AND (tstzrange(d.first_event, d.last_event, '[]') && scope.times OR (d.has_ids AND scope.ids))
 """
+# List those that may hold a version of a rewritten row.
 # Any two deliveries that share an identity overlap, and the second of them is `contested`.
 _NEIGHBOURS = f"""
 CREATE TEMP TABLE neighbour ON COMMIT DROP AS
@@ -36,14 +39,17 @@ SELECT * FROM near
 WHERE EXISTS (SELECT FROM near WHERE contested)
     AND NOT EXISTS (SELECT FROM rewritten r WHERE r.id = near.id)
 """
+# A number that grows when a commit touches anything that the correction does.
 _SURROUNDINGS = f"""
 SELECT coalesce(sum(cardinality(d.chunks_done)) FILTER (WHERE d.position > $2), 0)
 {_OVERLAPS.format(ranges="multirange(was) + multirange(becomes)", ids="had_ids OR has_ids")}
     AND NOT EXISTS (SELECT FROM rewritten r WHERE r.id = d.id)
 """
+# The ranges of event time that the rewritten deliveries had.
 _SPANS = """
 SELECT lower(span), upper(span) FROM unnest((SELECT range_agg(was) FROM rewritten)) AS span
 """
+# Move their rows to `before`, except those that are spared.
 _CLEAR = f"""
 WITH gone AS (
     DELETE FROM observation o USING rewritten r
@@ -54,22 +60,25 @@ INSERT INTO before
 SELECT series_id, record, event_time, variant, value, delivery, detail FROM gone
 WHERE deleted IS NULL
 """
+# How many are spared.
 _SPARED = """
 SELECT count(*) FROM rewritten r JOIN observation o ON o.delivery = r.id AND o.record <@ r.spared
 WHERE o.series_id = ANY($1) AND o.event_time BETWEEN $2 AND $3 AND NOT isempty(r.spared)
 """
-# Merging the neighbours again then finds the earliest receipt that is left.
+# Forget the rewritten deliveries' receipts. Merging the neighbours finds the earliest left.
 _FORGET_RECEIPTS = """
 UPDATE observation SET first_received_at = NULL
 WHERE series_id = ANY($1) AND event_time BETWEEN $2 AND $3
     AND first_received_at IN (SELECT receipt(id) FROM rewritten)
 """
+# Make a delete keep in `before` the rows that this correction did not write itself.
 _REPLACE = f"""
 WITH gone AS ({{delete}} RETURNING {_SEEN}, o.deleted, o.change)
 INSERT INTO before
 SELECT series_id, record, event_time, variant, value, delivery, detail FROM gone
 WHERE deleted IS NULL AND change <> {{change}}
 """
+# List the rows that differ from `before`.
 # A row is first paired with the new row of the same record, and failing that of the same identity.
 _DIFFERENCES = f"""
 CREATE TEMP TABLE difference ON COMMIT DROP AS
@@ -99,7 +108,9 @@ _KINDS = {
     "withdrawn": "new_time IS NULL",
     "changed": "old_time IS NOT NULL AND new_time IS NOT NULL",
 }
+# How many differences there are of each kind.
 _COUNTS = "SELECT " + ", ".join(f"count(*) FILTER (WHERE {test})" for test in _KINDS.values())
+# The first few of one kind.
 _EXAMPLES = """
 SELECT metric, old_time, old_value, new_time, new_value
 FROM (SELECT * FROM difference WHERE {test} LIMIT $1) d JOIN series ON series.id = d.series_id
@@ -109,10 +120,6 @@ ALL_TIME = (datetime.min, datetime.max)  # noqa: DTZ901  (the driver's infinitie
 
 Span = tuple[datetime, datetime]
 Rewritten = tuple[Account, Account, list[tuple[int, int]]]
-
-
-def _series(feed: FeedState) -> list[int]:
-    return [series.id for series in feed.series.values()]
 
 
 def _range(account: Account) -> Range[datetime]:
@@ -128,6 +135,7 @@ async def begin(connection: Connection) -> None:
 async def list_rewritten(connection: Connection, changed: Iterable[Rewritten]) -> None:
     """Say which deliveries lose their rows. Replaces any earlier list."""
     await connection.execute("TRUNCATE rewritten")
+    names = "id", "was", "becomes", "had_ids", "has_ids", "spared"
     records = (
         (
             before.id, _range(before), _range(after), before.has_ids, after.has_ids,
@@ -135,22 +143,21 @@ async def list_rewritten(connection: Connection, changed: Iterable[Rewritten]) -
         )
         for before, after, spared in changed
     )  # fmt: skip
-    await connection.copy_records_to_table("rewritten", records=records)
+    await connection.copy_records_to_table("rewritten", records=records, columns=names)
     await connection.execute("ANALYZE rewritten")
 
 
 async def neighbours(connection: Connection, feed: FeedState) -> AsyncIterator[list[Account]]:
-    """Pages of the other deliveries that may hold a version of a row that is being rewritten."""
+    """Pages of the list of neighbours."""
     await connection.execute("DROP TABLE IF EXISTS pg_temp.neighbour")
     await connection.execute(_NEIGHBOURS, feed.id)
     await connection.execute("DECLARE near CURSOR FOR SELECT * FROM neighbour ORDER BY id")
     while page := await connection.fetch("FETCH 1000 FROM near"):
-        yield [Account(*row) for row in page]
+        yield [Account(**row) for row in page]
     await connection.execute("CLOSE near")
 
 
 async def surroundings(connection: Connection, feed: FeedState, through: int) -> int:
-    """A number that grows when a commit touches anything that the correction does."""
     return int(await connection.fetchval(_SURROUNDINGS, feed.id, through))
 
 
@@ -166,16 +173,16 @@ async def clear(connection: Connection, feed: FeedState, spans: list[Span]) -> i
     spared = 0
     any_spared = await connection.fetchval("SELECT bool_or(NOT isempty(spared)) FROM rewritten")
     for span in spans:
-        await connection.execute(_CLEAR, _series(feed), *span)
+        await connection.execute(_CLEAR, feed.series_ids(), *span)
         if any_spared:
-            spared += await connection.fetchval(_SPARED, _series(feed), *span)
+            spared += await connection.fetchval(_SPARED, feed.series_ids(), *span)
     return spared
 
 
 async def forget_receipts(connection: Connection, feed: FeedState, spans: list[Span]) -> None:
     anywhere = await connection.fetchval("SELECT bool_or(had_ids) FROM rewritten")
     for span in [ALL_TIME] if anywhere else spans:
-        await connection.execute(_FORGET_RECEIPTS, _series(feed), *span)
+        await connection.execute(_FORGET_RECEIPTS, feed.series_ids(), *span)
 
 
 async def plan_by_key(connection: Connection, by_key: bool) -> None:
@@ -197,7 +204,7 @@ async def differences(
     connection: Connection, feed: FeedState, span: Span, change: int, examples: int
 ) -> dict[str, tuple[int, list[Record]]]:
     """For added, withdrawn and changed rows: how many, and the first few."""
-    await connection.execute(_DIFFERENCES, _series(feed), *span, change)
+    await connection.execute(_DIFFERENCES, feed.series_ids(), *span, change)
     counts = await connection.fetchrow(f"{_COUNTS} FROM difference")
     assert counts is not None
     return {

@@ -3,35 +3,36 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 
-from msgspec.structs import replace
-
-from arrivals.schemas.work import Chunk, Detail, Observation
-from arrivals.shared.base.timestamps import micros
-from arrivals.shared.model.freshness import FeedState, Series
-from arrivals.shared.model.merge import Row, Tally, merge
+from arrivals.schemas.work import Chunk, Observation
+from arrivals.shared.model.accounting import Counts, as_parsed, count
+from arrivals.shared.model.freshness import FeedState
+from arrivals.shared.model.merge import Row, Tally, merge, retained
 from arrivals.shared.parsing.chunks import decode_observations
 from arrivals.shared.store import copy_format
 from arrivals.shared.store.copy_format import SourcePlace
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.finding import KEYS, Found, find, key_arrays
 
+# Delete the rows with these keys.
 _REMOVE = f"""
 DELETE FROM observation o USING {KEYS}
 WHERE o.series_id = k.series_id AND o.event_time = instant(k.time) AND o.variant = k.variant
 """
-# A correction holds no lock yet. The numbers keep it from taking a row that came after its read.
+# Delete a range that was read whole. A correction holds no lock yet, and the numbers keep it
+# from taking a row that came after its read.
 _REMOVE_STRETCH = """
 DELETE FROM observation o
 WHERE series_id = $1 AND event_time BETWEEN instant($2) AND instant($3) AND change = ANY($4)
 """
+# Follow the rows that an edit has moved.
 _MOVE_SOURCE_IDS = """
 UPDATE source_record r SET series_id = k.series_id, event_time = instant(k.time)
 FROM unnest($1::int[], $2::int[], $3::bigint[], $4::text[])
     AS k(feed_id, series_id, time, source_id)
 WHERE r.feed_id = k.feed_id AND r.source_id = k.source_id
 """
+# Mark workouts as due to be derived again.
 _NOTE_WORKOUTS = """
 INSERT INTO workout_part AS p (feed_id, workout, first_event, last_event, first_change)
 SELECT feed_id, workout, instant(first), instant(last), change
@@ -41,14 +42,9 @@ ON CONFLICT (feed_id, workout) DO UPDATE SET changes = p.changes + 1,
     first_event = least(p.first_event, excluded.first_event),
     last_event = greatest(p.last_event, excluded.last_event)
 """
+# Remember the records that left a workout, for its stream to withdraw.
 _NOTE_DEPARTURES = """
 INSERT INTO departure SELECT * FROM unnest($1::departure[]) ON CONFLICT DO NOTHING
-"""
-_NEWEST = """
-SELECT micros(event_time), received_at, coalesce(end_time_utc, event_time_utc)
-FROM (SELECT *, event_time_utc AS event_time FROM observation_detail) o
-WHERE series_id = $1 AND NOT deleted AND NOT 'future' = ANY(flags)
-ORDER BY event_time DESC LIMIT 1
 """
 
 
@@ -64,20 +60,14 @@ class Incoming:
     expired: int = 0
 
     def __post_init__(self) -> None:
-        self.observations = decode_observations(self.chunk.observations)
-        if self.feed.horizon:
-            horizon, count = micros(self.feed.horizon), len(self.observations)
-            self.observations = [
-                each if each.time >= horizon else _as_deletion(each)
-                for each in self.observations
-                if each.time >= horizon or each.source_id
-            ]
-            self.expired = count - len(self.observations)
+        parsed = decode_observations(self.chunk.observations)
+        self.observations = retained(parsed, self.feed.horizon)
+        self.expired = len(parsed) - len(self.observations)
 
-
-def _as_deletion(it: Observation) -> Observation:
-    """An edit may have moved it past the horizon, and its earlier version must not stand."""
-    return replace(it, raw="", offset=None, value=None, zone=None, detail=Detail(deleted=True))
+    def counts(self) -> Counts:
+        parsed = as_parsed(self.chunk, len(self.observations) + self.expired)
+        new, updated = len(self.tally.new), len(self.tally.updated)
+        return count(parsed, self.chunk.note, new, updated, self.expired)
 
 
 @dataclass(slots=True)
@@ -174,9 +164,3 @@ async def write(connection: Connection, writes: Plan, around: Callable[[str], st
         await copy_format.copy(connection, "source_record", copy_format.places(writes.new_ids))
     if writes.moved_ids:
         await connection.execute(_MOVE_SOURCE_IDS, *zip(*writes.moved_ids, strict=True))
-
-
-async def newest(connection: Connection, series: Series) -> tuple[int, datetime, datetime] | None:
-    """The time, receipt and end of a series' newest row that is not flagged as future."""
-    record = await connection.fetchrow(_NEWEST, series.id)
-    return (record[0], record[1], record[2]) if record else None

@@ -6,24 +6,32 @@ import msgspec
 from msgspec import Struct
 
 from arrivals.schemas.log import Watch
+from arrivals.shared.model.states import Cause, State
 from arrivals.shared.store.database import Connection
+from arrivals.shared.store.structs import fetch
 
+# Feeds' state at a time, with what goes to explain it.
 _WITH_EVIDENCE = """
-SELECT s.*, f.contacts, f.refused_at, upper(f.pauses * multirange(tstzrange(NULL, $1)))
+SELECT s.*, f.contacts, f.refused_at,
+    upper(f.pauses * multirange(tstzrange(NULL, $1))) AS resumed_at
 FROM feed_status_at($1) s JOIN feed f ON f.name = s.feed
 """
+# Of one feed, of one person's feeds, or with null of all.
 _STATUS = f"""{_WITH_EVIDENCE}
 WHERE $2::text IS NULL OR feed = $2
     OR (feed COLLATE "C" > $2 || '.' AND feed COLLATE "C" < $2 || '/')
 ORDER BY feed
 """
+# Of the stale feeds, and those that would be if they were not paused.
 _OVERDUE = f"{_WITH_EVIDENCE} WHERE s.stale_at < $1"
+# Each feed's new records on its last local day.
 _NEW_YESTERDAY = """
 SELECT name, new FROM feed f
 JOIN feed_day d ON d.feed_id = f.id AND d.day = local_day($1, day_zone) - 1
 """
+# The settings of one feed, or of all.
 _FEEDS = """
-SELECT name, format, zone, watch, learned, created_at FROM feed
+SELECT name AS feed, format, zone, watch, learned, created_at FROM feed
 WHERE $1::text IS NULL OR name = $1 ORDER BY name
 """
 
@@ -32,8 +40,8 @@ class Status(Struct, gc=False):
     """A row of the `feed_status` view, with what goes to explain its cause."""
 
     feed: str
-    state: str
-    cause: str | None
+    state: State
+    cause: Cause | None
     metric: str | None
     last_received_at: datetime | None
     last_committed_event_time: datetime | None
@@ -67,27 +75,20 @@ class Described(Struct):
 
 
 async def statuses(connection: Connection, name: str | None, *, now: datetime) -> list[Status]:
-    """Of one feed, of one person's feeds, or with None of all."""
-    return [Status(*row) for row in await connection.fetch(_STATUS, now, name)]
+    return await fetch(connection, Status, _STATUS, now, name)
 
 
 async def described(connection: Connection, feed: str | None = None) -> list[Described]:
-    decode = msgspec.json.Decoder(Watch).decode
-    return [
-        Described(name, its_format, zone, decode(watch), learned and decode(learned), created_at)
-        for name, its_format, zone, watch, learned, created_at in await connection.fetch(
-            _FEEDS, feed
-        )
-    ]
+    return await fetch(connection, Described, _FEEDS, feed, json=["watch", "learned"])
 
 
 async def feed_ids(connection: Connection) -> dict[str, int]:
+    """Every feed, by name."""
     return dict(map(tuple, await connection.fetch("SELECT name, id FROM feed ORDER BY name")))
 
 
 async def overdue(connection: Connection, *, now: datetime) -> list[Status]:
-    """The stale feeds, and those that would be if they were not paused."""
-    return [Status(*row) for row in await connection.fetch(_OVERDUE, now)]
+    return await fetch(connection, Status, _OVERDUE, now)
 
 
 async def new_yesterday(connection: Connection, *, now: datetime) -> dict[str, int]:

@@ -7,15 +7,19 @@ from arrivals.shared.base.timestamps import micros
 from arrivals.shared.store.database import Connection
 
 _TIMED = "current_setting('track_wal_io_timing')::boolean"
+# How often and for how long the WAL has been synced.
 _WAL = f"SELECT wal_sync, CASE WHEN {_TIMED} THEN wal_sync_time END FROM pg_stat_wal"
+# The same, from where PostgreSQL 18 keeps it.
 _WAL_SINCE_18 = f"""
 SELECT sum(fsyncs), CASE WHEN {_TIMED} THEN sum(fsync_time) END FROM pg_stat_io WHERE object = 'wal'
 """
+# Records a second and p95 from receipt to commit, of the live deliveries in a minute.
 _LAST_MINUTE = """
 SELECT coalesce(sum(new + updated + duplicate + rejected + ignored), 0) / 60.0,
     coalesce(percentile_disc(0.95) WITHIN GROUP (ORDER BY committed_at - receipt(id)), '0')
 FROM delivery WHERE id BETWEEN $1 AND $2 AND NOT backfill AND chunks = 1
 """
+# How many feeds are in each state.
 _STATES = "SELECT state, count(*) FROM feed_status_at($1) GROUP BY state"
 
 
@@ -29,7 +33,7 @@ async def wal(connection: Connection) -> dict[str, float | None]:
 
 
 async def last_minute(connection: Connection, *, now: datetime) -> tuple[float, float]:
-    """Records a second and p95 latency, ending a little earlier so that slow ones are in."""
+    """The minute ends a little earlier than now, so that slow ones are in."""
     ends = (delivery_id(micros(now - timedelta(seconds=ago))) for ago in (75, 15))
     [(rate, latency)] = await connection.fetch(_LAST_MINUTE, *ends)
     return float(rate), latency.total_seconds()
@@ -40,4 +44,5 @@ async def states(connection: Connection, *, now: datetime) -> dict[str, int]:
 
 
 async def clock(connection: Connection) -> datetime:
+    """The server's own time."""
     return await connection.fetchval("SELECT clock_timestamp()")  # type: ignore[no-any-return]

@@ -10,7 +10,9 @@ from arrivals.shared.base.timestamps import micros
 from arrivals.shared.model.accounting import Day
 from arrivals.shared.store.database import Connection
 
+# Some feeds' daily counts.
 _DAYS = "SELECT * FROM feed_day WHERE feed_id = ANY($1) AND day >= $2 ORDER BY feed_id, day"
+# Feeds that are due to learn a cadence. An overdue one keeps what it has learned.
 _TO_LEARN = """
 SELECT id, name, zone FROM feed
 WHERE NOT watch::jsonb ? 'cadence' AND created_at < $1::timestamptz - interval '7 days'
@@ -19,7 +21,9 @@ WHERE NOT watch::jsonb ? 'cadence' AND created_at < $1::timestamptz - interval '
     AND (learned IS NULL OR $1 <= late_at)
 ORDER BY learned_at NULLS FIRST LIMIT $2
 """
+# Keep what was learned, if anything.
 _LEARNED = "UPDATE feed SET learned = coalesce($2, learned), learned_at = $3 WHERE id = $1"
+# Groups with one metric and time: unexplained, explained, and the first unexplained.
 _SHARED_TIMES = """
 SELECT count(*) FILTER (WHERE NOT explained), count(*) FILTER (WHERE explained),
     min(event_time) FILTER (WHERE NOT explained)
@@ -34,6 +38,7 @@ FROM (
     WHERE o.deleted IS NULL GROUP BY series_id, event_time
 ) groups
 """
+# The gaps between rows that are longer than so many seconds.
 _GAPS = """
 SELECT covered_to, event_time FROM (
     SELECT event_time, max(coalesce(end_time, event_time))
@@ -43,18 +48,21 @@ SELECT covered_to, event_time FROM (
 ) steps
 WHERE event_time - covered_to > $4 * interval '1 second' ORDER BY event_time LIMIT 1000
 """
+# For recent deliveries, seconds from their receipt to their newest event time.
 _TIME_ERRORS = """
 SELECT extract(epoch FROM last_event - receipt(id))::float8 FROM delivery
 WHERE feed_id = $1 AND id >= $2 AND new > 0 AND NOT backfill ORDER BY id DESC LIMIT 100
 """
+# By feed, the rejected records whose letters expire soon.
 _EXPIRING = """
 SELECT f.name, sum(l.count), min(l.expires_at) FROM dead_letter l JOIN feed f ON f.id = l.feed_id
 WHERE NOT l.dismissed AND l.expires_at BETWEEN $1 AND $2 GROUP BY f.name
 """
+# The deliveries that declared new items and stored none.
 # A retry of a request that did store something declares the same items, and is no shortfall.
 _SHORTFALLS = """
-SELECT f.name, d.declared, receipt(d.id), encode(d.id, 'hex'), d.duplicate, d.rejected,
-    $1::timestamptz <@ f.pauses
+SELECT f.name, d.declared, receipt(d.id) AS received_at, encode(d.id, 'hex') AS delivery,
+    d.duplicate, d.rejected, $1::timestamptz <@ f.pauses AS paused
 FROM feed f JOIN delivery d ON d.id = f.shortfall
 WHERE NOT d.undone AND d.new + d.updated = 0 AND NOT EXISTS (
     SELECT FROM (
@@ -65,8 +73,11 @@ WHERE NOT d.undone AND d.new + d.updated = 0 AND NOT EXISTS (
     WHERE twin.sha256 = d.sha256 AND twin.new + twin.updated > 0
         AND receipt(twin.id) > receipt(d.id) - interval '1 hour')
 """
+# Note that a wrong token was tried.
 _REFUSED = "UPDATE feed SET refused_at = greatest(refused_at, $2) WHERE name = $1"
+# How many of the log's messages in a range have a delivery.
 _POSITIONS = "SELECT count(DISTINCT position) FROM delivery WHERE position BETWEEN $1 AND $2"
+# The latest deliveries, to look for in the log.
 _LATEST = "SELECT position, id FROM delivery ORDER BY id DESC LIMIT $1"
 
 
@@ -75,12 +86,11 @@ async def days(
 ) -> dict[int, list[Day]]:
     found: dict[int, list[Day]] = {feed_id: [] for feed_id in feed_ids}
     for row in await connection.fetch(_DAYS, list(feed_ids), since):
-        found[row[0]].append(Day(*row[:-1], row[-1].to_int()))  # type: ignore[call-arg]
+        found[row["feed_id"]].append(Day(**dict(row, slots=row["slots"].to_int())))
     return found
 
 
 async def to_learn(connection: Connection, limit: int, *, now: datetime) -> list[Record]:
-    """Feeds with no cadence of their own. An overdue one keeps what it has learned."""
     return await connection.fetch(_TO_LEARN, now, limit)
 
 
@@ -93,7 +103,6 @@ async def set_learned(
 async def shared_times(
     connection: Connection, series: list[int], since: datetime, until: datetime
 ) -> tuple[int, int, datetime | None]:
-    """Groups with one metric and time: unexplained, explained, and the first unexplained."""
     row = await connection.fetchrow(_SHARED_TIMES, series, since, until)
     assert row is not None
     return row[0], row[1], row[2]
@@ -106,7 +115,6 @@ async def gaps(
 
 
 async def time_errors(connection: Connection, feed_id: int, since: datetime) -> list[float]:
-    """For recent deliveries, seconds from their receipt to their newest event time."""
     rows = await connection.fetch(_TIME_ERRORS, feed_id, delivery_id(micros(since), bytes(8)))
     return [row[0] for row in rows if row[0] is not None]
 

@@ -37,7 +37,7 @@ class Sent:
     id: str
     received: datetime
     records: list
-    chunks_of: list  # for each record, the hour offset it is read in, or None while rejected
+    readings: list  # for each record, the hour offset it is read in, or None while rejected
     repair: int | None = None
     undone: bool = False
 
