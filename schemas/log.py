@@ -88,11 +88,15 @@ class Metric(Struct, frozen=True, tag="metric_added.1"):
     kind: Literal["measurement", "position", "event", "vendor"] = "measurement"
 
 
-class Replay(Struct, frozen=True, tag="replay"):
-    """Parse again with the settings in force at this point of LOG."""
+class FirstReplay(Struct, frozen=True, tag="replay"):
+    """Parse again with the settings in force at this point of LOG. An import's options win."""
 
     dead_letters: bool = False
     withdraw: bool = False
+
+
+class Replay(FirstReplay, frozen=True, tag="replay.2"):
+    """The same, but an import's zone or mapping yields to the feed's if that has changed since."""
 
 
 class TimeRepair(Struct, frozen=True, tag="time_repair"):
@@ -110,7 +114,7 @@ class Undo(Struct, frozen=True, tag="undo"):
     """Treat the deliveries as never received."""
 
 
-Action = Replay | TimeRepair | Undo
+Action = FirstReplay | Replay | TimeRepair | Undo
 
 
 class Correction(Struct, frozen=True, tag="correction.1"):

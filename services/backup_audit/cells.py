@@ -3,16 +3,15 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
 import ciso8601
 
-from arrivals.services.backup_audit.columns import is_about_the_download
 from arrivals.shared.base import timestamps
 from arrivals.shared.base.errors import Invalid
-from arrivals.shared.formats import tables
+from arrivals.shared.formats import numbers, tables
+from arrivals.shared.formats.columns import is_about_the_download
 
 _LONGEST_EXACT = 15
 _LOOKS_DATED = (
@@ -39,7 +38,7 @@ def cell(text: str, decimal: str | None, day_first: bool | None) -> Any:
     with suppress(Invalid):
         if _DATED.match(text):
             return timestamps.parse(text, "", None, day_first)
-        found = tables.number(text, "", decimal)
+        found = numbers.number(text, "", decimal)
         if isinstance(found, float):
             return found
     return text.encode(errors="surrogatepass").decode(errors="replace")
@@ -84,7 +83,3 @@ def tree(value: Any) -> Any:
     if type(value) is int:
         return cell(str(value), None, None)
     return value
-
-
-def is_time(value: object) -> bool:
-    return isinstance(value, datetime)

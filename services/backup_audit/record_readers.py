@@ -10,10 +10,10 @@ from pathlib import Path
 from shutil import copyfileobj
 from typing import Any
 
-from arrivals.services.backup_audit import cells, columns
+from arrivals.services.backup_audit import cells
 from arrivals.services.backup_audit.summary import Summary
 from arrivals.shared.base.errors import Invalid
-from arrivals.shared.formats import Body, json_records
+from arrivals.shared.formats import Body, columns, json_records
 from arrivals.shared.formats.context import folded
 from arrivals.shared.formats.interface import Stream
 from arrivals.shared.formats.mapping import ABSENT, getter
@@ -24,6 +24,11 @@ _BATCH = 2000
 _ENVELOPE_DEPTH = 3
 _ABOUT_THE_EXPORT = {"meta", "metadata", "_meta", "export_info", "links", "errors", "warnings"}
 _HOLD_RECORDS = {"data", "records", "items", "results", "result", "rows", "entries", "values"}
+# What an envelope has even when it holds nothing.
+_REPLY = re.compile(
+    r"timestamp|(?:server)?time|date|from|to|status|ok|success|code|message|(?:api)?version"
+    r"|(?:total|record)?count|total|page|limit|offset|hasmore|next\w*|cursor|user(?:id|name)?"
+)
 _HOLLOW = re.compile(rb"null|\[\s*\]|\{\s*\}")
 
 
@@ -32,24 +37,18 @@ def add_records(records: Iterable[Record], summary: Summary) -> None:
     first = list(islice(source, 200))
     if not first:
         return
-    sample = {folded(key): value for record in reversed(first) for key, value in record.items()}
-    dated = [name for name, value in sample.items() if cells.is_time(cells.tree(value))]
+    sample = {folded(key): str(value) for each in reversed(first) for key, value in each.items()}
     nested = [path for path in (layout.time_column, layout.id_column) if path and "." in path]
-    time_name = columns.time_column([*sample, *nested], layout.time_column, dated)
-    id_name = columns.id_column([*sample, *nested], layout.id_column)
-    summary.time_column, summary.id_column = time_name, id_name
+    summary.choose_columns(sample | dict.fromkeys(nested, ""))
+    time_name, id_name = summary.time_column, summary.id_column
     get_time, get_id = getter(time_name or ""), getter(id_name or time_name or "")
-    ignored = set(map(columns.letters, layout.ignore))
     canonical: dict[str, str | None] = {}
 
     def name_of(key: str, value: Any) -> str | None:
         if key not in canonical:
-            about_download = columns.is_about_the_download(key) and folded(key) != time_name
-            if about_download:
-                summary.note_generated(cells.tree(value))
-            left_out = about_download or columns.letters(key) in ignored
             if len(canonical) > 10_000:
                 canonical.clear()
+            left_out = summary.leaves_out(key, cells.tree(value))
             canonical[key] = None if left_out else ascii(columns.letters(key) or key)
         return canonical[key]
 
@@ -121,7 +120,8 @@ def _is_bare_envelope(body: Body, has_lists: bool) -> bool:
         return True
     hollow = {key for key, at in places.items() if _HOLLOW.match(body, at)}
     return bool(hollow & _HOLD_RECORDS) or all(
-        key in hollow or key in _ABOUT_THE_EXPORT or columns.is_about_a_reply(key) for key in places
+        columns.is_about_the_download(key) or _REPLY.fullmatch(columns.letters(key))
+        for key in places.keys() - hollow - _ABOUT_THE_EXPORT
     )
 
 

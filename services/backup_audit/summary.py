@@ -11,6 +11,8 @@ from xxhash import xxh3_128_intdigest
 from arrivals.schemas.archives import Layout, Manifest
 from arrivals.shared.base import timestamps
 from arrivals.shared.base.errors import Invalid
+from arrivals.shared.formats import columns
+from arrivals.shared.formats.context import folded
 
 _encode = msgspec.msgpack.Encoder().encode
 _MOST_DISTINCT = 500_000
@@ -30,6 +32,21 @@ class Summary:
     _content: int = 0
     _identities: int = 0
     _distinct: set[int] | None = field(default_factory=set)
+
+    def choose_columns(self, sample: dict[str, str]) -> str | None:
+        """From a value of each column. Returns the one with the time of day, if that is apart."""
+        given, time, clock = self.layout.time_column, None, None
+        if given != columns.NONE and any(sample.values()):
+            time, clock = columns.time_columns(sample, "--time-column", given)
+        self.time_column, self.id_column = time, columns.id_column(sample, self.layout.id_column)
+        return clock
+
+    def leaves_out(self, name: str, value: Any) -> bool:
+        """Whether a column is no part of the content. It may say when the export was made."""
+        if columns.is_about_the_download(name) and folded(name) != self.time_column:
+            self.note_generated(value)
+            return True
+        return columns.letters(name) in map(columns.letters, self.layout.ignore)
 
     def add(self, records: Iterable[Any], identities: Iterable[Any]) -> None:
         hashes = list(map(xxh3_128_intdigest, map(_encode, records)))

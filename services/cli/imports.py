@@ -21,6 +21,7 @@ from arrivals.shared.broker.timeline import Timeline
 from arrivals.shared.formats import Body
 from arrivals.shared.formats.containers import mapped
 from arrivals.shared.formats.files import importing as formats
+from arrivals.shared.formats.interface import BY_CONTENT
 from arrivals.shared.imports import importing
 from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.parsing.bodies import Opened, open_file
@@ -155,7 +156,7 @@ async def import_(
         feed,
         layer,
         batch or f"import-{utc_now():%Y%m%dT%H%M%S}-{secrets.token_hex(3)}",
-        given | {"format": "import"},
+        given | BY_CONTENT | {"format": "import"},
     )
     files = [_File(each) for path in paths for each in importing.files_in(path)]
     async with showing(lambda: job.line or "waiting for validation"):

@@ -51,6 +51,16 @@ class Timeline:
             if not known or known[-1][1] != event.parsing:
                 known.append((entry.position, event.parsing))
 
+    def changed(self, feed: str, after: int, before: int) -> frozenset[str]:
+        """The parse settings that were given a value between two positions, and still have one."""
+        was, now = self.layer(feed, after).parsing, self.layer(feed, before).parsing
+        between = [each for at, each in self._parsings.get(feed, []) if after < at < before]
+        return frozenset(
+            name
+            for name in ("zone", "mapping")
+            if getattr(now, name) and any(getattr(e, name) != getattr(was, name) for e in between)
+        )
+
     def layer(self, feed: str, position: int = NOW) -> Layer:
         parsings = self._parsings.get(feed, [])
         index = bisect_left(parsings, position, key=_position)

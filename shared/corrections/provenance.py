@@ -76,7 +76,8 @@ def _in_delivery(
                 described = _described(
                     account, each, parser_version(recipe.newest.parsing_of(delivery))
                 )
-                described.correction = str(action.__struct_config__.tag) if action else None
+                if action:
+                    described.correction = str(action.__struct_config__.tag).partition(".")[0]
                 if later and later[0] == each:
                     held = found[later[1]][1]
                     held.parser_version, held.correction = (

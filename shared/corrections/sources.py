@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass, replace
 
-from arrivals.schemas.log import Correction, Delivery
+import msgspec
+
+from arrivals.schemas.log import Correction, Delivery, Replay
 from arrivals.shared.broker import subjects
 from arrivals.shared.broker.log import Log
 from arrivals.shared.broker.objects import Objects
@@ -41,10 +43,18 @@ class Source:
 
     def covering(self, account: Account) -> list[tuple[Correction, Layer]]:
         return [
-            (correction, self.settings.layer(self.feed, position))
+            (correction, self.layer(account, position, isinstance(correction.action, Replay)))
             for correction, position in self.corrections
             if covers(correction, account.id, account.position)
         ]
+
+    def layer(self, account: Account, position: int, outranks: bool) -> Layer:
+        """The settings at a position. If it `outranks`, an import's options yield to newer ones."""
+        layer = self.settings.layer(self.feed, position)
+        if not (outranks and account.parser_version.startswith("import/")):
+            return layer
+        changed = self.settings.changed(self.feed, account.position, position)
+        return msgspec.structs.replace(layer, outranking=changed)
 
     def recipe(self, account: Account, count: int | None = None) -> Recipe:
         """With `count`, as it was after that many of the corrections that cover it."""

@@ -1,7 +1,7 @@
 """What a parser is given, and the one place where a record becomes an observation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import msgspec
 from xxhash import xxh3_64_intdigest
@@ -36,6 +36,10 @@ class Context:
 
     unread: list[str] = field(default_factory=list)
     _vendors: dict[str, Metric] = field(default_factory=dict)
+
+    def apart(self) -> "Context":
+        """For a parse of its own, which may set the clock as its file needs."""
+        return replace(self, clock=replace(self.clock), undecided={})
 
     def vendor_metric(self, name: object) -> Metric:
         """The catalogue's metric of this name, or one that keeps the vendor's name and unit."""

@@ -17,6 +17,9 @@ from arrivals.shared.formats.context import Context
 
 Body = bytes | mmap
 T = TypeVar("T")
+# The hint of an import that is read by the present rules. Those of release 0.1.0 lack it, and
+# until they are replayed they keep its rules: the feed's mapping first, and plain time names only.
+BY_CONTENT = {"recognition": "2"}
 _RELEASE_BYTES = 16 * 2**20
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from arrivals.shared.base.errors import Invalid, quoted
-from arrivals.shared.formats import fields, json_records, tables
+from arrivals.shared.formats import fields, json_records, numbers, tables
 from arrivals.shared.formats.containers import in_utf8
 from arrivals.shared.formats.context import Context, folded
 from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Rejected
@@ -28,6 +28,7 @@ from arrivals.shared.formats.mapping import (
     getter,
     parse_mapping,
 )
+from arrivals.shared.formats.tables import Row
 
 Record = dict[str, Any]
 _NATIVE_NAMES = {"id": "source_record_id", "sequence": "source_sequence"}
@@ -62,8 +63,9 @@ def _source(body: Body, mapping: Mapping, context: Context) -> _Source:
         message = f"the body is neither JSON, nor CSV with a column named {quoted(name)}"
         raise Invalid("missing_field", None, message)
     context.clock.day_first = table.day_first
+    table.time = table.names.index(min(wanted)) if len(wanted) == 1 else None
 
-    def text(row: list[str] | str) -> bytes:
+    def text(row: Row) -> bytes:
         if isinstance(row, str):
             return (table.separator.join(table.header) + "\n" + row).encode(errors="replace")
         cells = [cell.encode(errors="replace").decode() for cell in (*table.header, *row)]
@@ -198,7 +200,7 @@ class _Reader:
         }
         for name, each in found.items() if self._cells else ():
             with suppress(Invalid):
-                found[name] = tables.number(each, name, self._decimal)
+                found[name] = numbers.number(each, name, self._decimal)
         return found
 
     def _observation(self, number: int, values: Record) -> Item:
@@ -213,7 +215,7 @@ class _Reader:
         decimal = self._decimal or ("." if values.get("metric") == "steps" else None)
         for name in _NUMBERS:
             if type(values.get(name)) is str:
-                values[name] = tables.number(values[name], name, decimal)
+                values[name] = numbers.number(values[name], name, decimal)
         return self._context.observation(number, **values)
 
 
@@ -252,7 +254,7 @@ def texts_with(mapping: Mapping, body: Body, context: Context) -> Iterator[bytes
 
 MAPPED = Format(
     "mapped",
-    1,
+    2,
     lambda body, context: parse_with(_mapping(context), body, context),
     lambda body, context: texts_with(_mapping(context), body, context),
 )

@@ -142,6 +142,8 @@ def _jmespath(path: str) -> Getter | None:
     def search(record: dict[str, Any]) -> Any:
         try:
             found = expression.search(record)
+        except jmespath.exceptions.UnknownFunctionError:  # a column such as Weight (lb)
+            return ABSENT
         except jmespath.exceptions.JMESPathError as error:
             raise Invalid("invalid_value", path, f"fails with {type(error).__name__}") from None
         return ABSENT if found is None else found

@@ -12,7 +12,7 @@ from operator import attrgetter, itemgetter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from arrivals.schemas.log import Correction, Delivery, Replay, TimeRepair
+from arrivals.schemas.log import Correction, Delivery, FirstReplay, TimeRepair
 from arrivals.schemas.work import Observation
 from arrivals.shared.formats import Body, Ignored, Item, Rejected
 from arrivals.shared.formats.context import set_apart
@@ -48,7 +48,7 @@ def recipe(original: Layer, corrections: Sequence[tuple[Correction, Layer]]) -> 
         action, withdraws = correction.action, False
         if isinstance(action, TimeRepair):
             repairs = [*(repair for repair in repairs if repair != action), action]
-        elif not isinstance(action, Replay):
+        elif not isinstance(action, FirstReplay):
             undone = True
         elif action.dead_letters:
             stack.append(replace(settings, order=(0, number)))
@@ -57,7 +57,7 @@ def recipe(original: Layer, corrections: Sequence[tuple[Correction, Layer]]) -> 
             stack = [replace(settings, order=(0, number)), *([] if withdraws else stack)]
     distinct: list[Layer] = []
     for layer in stack:
-        twins = [o for o in stack if (o.parsing, o.metrics) == (layer.parsing, layer.metrics)]
+        twins = [other for other in stack if replace(other, order=layer.order) == layer]
         if twins[0] is layer:
             distinct.append(replace(layer, order=max(twin.order for twin in twins)))
     # A record that the latest repair cannot place stays where the earlier ones put it.

@@ -17,6 +17,7 @@ from arrivals.shared.base.errors import Invalid, WrongUse
 from arrivals.shared.base.names import received_micros
 from arrivals.shared.formats import Body, Context, Ignored, Item, Rejected
 from arrivals.shared.formats.clock import Clock, ambiguous
+from arrivals.shared.formats.interface import BY_CONTENT
 from arrivals.shared.formats.registry import find_format
 from arrivals.shared.parsing.conflicts import Conflicts, rejection, shared_ids
 
@@ -29,12 +30,16 @@ by_record = attrgetter("record")
 
 
 class Layer(msgspec.Struct, frozen=True):
-    """One way to parse a delivery. Of two layers, the one with the higher `order` is newer."""
+    """One way to parse a delivery. Of two layers, the one with the higher `order` is newer.
+
+    For an import, `outranking` names the settings that take the place of its own options.
+    """
 
     parsing: Parsing
     metrics: Mapping[str, Metric]
     repairs: tuple[TimeRepair, ...] = ()
     order: tuple[int, int] = (0, 0)
+    outranking: frozenset[str] | None = None
 
     def parsing_of(self, delivery: Delivery) -> Parsing:
         """An import or a connector names its own format, whatever the feed's is."""
@@ -43,7 +48,11 @@ class Layer(msgspec.Struct, frozen=True):
 
     def context(self, delivery: Delivery) -> Context:
         clock = Clock(received_micros(delivery.id), self.parsing.zone, self.repairs)
-        return Context(self.parsing_of(delivery), self.metrics, clock, delivery.hints)
+        hints = delivery.hints
+        if self.outranking is not None:
+            own = {name: getattr(self.parsing, name) for name in hints.keys() & self.outranking}
+            hints = hints | BY_CONTENT | own
+        return Context(self.parsing_of(delivery), self.metrics, clock, hints)
 
 
 @dataclass(slots=True)

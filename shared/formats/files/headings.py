@@ -9,7 +9,7 @@ from functools import partial
 from arrivals.schemas.log import Metric
 from arrivals.shared.base import timestamps
 from arrivals.shared.base.errors import Invalid, quoted
-from arrivals.shared.formats import fields, tables, vendors
+from arrivals.shared.formats import columns, fields, numbers, vendors
 from arrivals.shared.formats.context import Context, folded
 from arrivals.shared.formats.interface import Body, Item, Record
 from arrivals.shared.formats.mapping import (
@@ -21,13 +21,10 @@ from arrivals.shared.formats.mapping import (
     Paths,
     Time,
 )
-from arrivals.shared.formats.tables import Table
+from arrivals.shared.formats.tables import Row, Table
 from arrivals.shared.model.catalogue import converter
 
 _PATHS = {
-    "timestamp": ("timestamp", "event_time_utc", "date_time", "datetime",
-                  "start_time", "start_date", "start", "from", "date", "day",
-                  "time", "bedtime_start", "sleep_start"),
     "end": ("end", "end_time_utc", "end_time", "end_date", "to"),
     "timezone": ("timezone", "time_zone"),
     "id": ("source_record_id",),
@@ -66,20 +63,10 @@ _OF_A_FIX = {
     "battery": ("battery",),
 }
 _UNITS_OF_A_FIX = ("m", "m/s", "%", "°", "deg", "degrees")
-_IN_UTC = re.compile(r"_*[(\[]utc[)\]]$|(?<!event_time)(?<!end_time)_utc$")
+_NOT_OF_THE_EVENT = re.compile(r"updat|modif|sync|upload|birth")
 _WITHINGS_STAGES = ("light", "deep", "rem")
-_DAY = re.compile(r"(?!\s*\d{9})[^:]+")  # neither a time of day nor a Unix time
-_CLOCK = re.compile(r"\s*\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?\s*", re.I)
 _WITH_UNIT = re.compile(r"(.*?)_*[(\[]((?:[^()\[\]]|\([^()]*\))+)[)\]]|(.+)_([^_]+)")
 _PLACED = re.compile(r"\s*\d{9,}(?:\.\d+)?\s*|.*:\d\d[.\d]*\s?(?:z|utc|gmt|[-+][\d:]+)\s*", re.I)
-
-
-def has_time(names: list[str]) -> bool:
-    return sum(map(bool, names)) > 1 and any(_bare(name) in _PATHS["timestamp"] for name in names)
-
-
-def _bare(name: str) -> str:
-    return _IN_UTC.sub("", name)
 
 
 def _metric(heading: str, below: str | None, catalogue: Catalogue[str, Metric]) -> OneMetric | None:
@@ -123,20 +110,23 @@ def infer(
     catalogue: Catalogue[str, Metric],
 ) -> Mapping:
     """`cells` holds a typical value of each column, and `units` any unit written under it."""
-    names = {_bare(folded(heading)): heading for heading in reversed(headings)}
+    names = {columns.bare(folded(heading)): heading for heading in reversed(headings)}
     found = {
         path: names[name]
         for path, choices in _PATHS.items()
         for name in reversed(choices)
         if name in names
     }
-    if _CLOCK.fullmatch(cells.get(found["timestamp"], "")) and "date" in names:
-        found["timestamp"], found["time_of_day"] = names["date"], found["timestamp"]
-        found.pop("end", None)  # a time of day too, which may be on the next day
-    elif names.get("time", found["timestamp"]) != found["timestamp"] and _DAY.fullmatch(
-        cells.get(found["timestamp"], "")
-    ):
-        found["time_of_day"] = names["time"]
+    sample = {folded(each): cells.get(each, "").strip() for each in headings if each}
+    when, clock = columns.time_columns(sample, "--mapping", by_day=True)
+    if _NOT_OF_THE_EVENT.search(when):
+        message = f"has only {quoted(when)} for a time, not when it happened; pass --mapping"
+        raise Invalid("unknown_format", None, message)
+    found["timestamp"] = names[columns.bare(when)]
+    if clock:
+        found["time_of_day"] = names[columns.bare(clock)]
+        if columns.bare(clock) != "time":
+            found.pop("end", None)  # a time of day too, which may be on the next day
     # A short id may be a row number, which another export gives to another record.
     if "id" in names and len(cells.get(names["id"], "")) >= 20 and "event_time_utc" not in names:
         found.setdefault("id", names["id"])
@@ -188,7 +178,7 @@ def garmin_activities(table: Table, body: Body, context: Context) -> Iterator[Re
     return ((row, partial(_activity, table)) for row in table.rows(body))
 
 
-def _activity(table: Table, context: Context, number: int, row: list[str] | str) -> Iterator[Item]:
+def _activity(table: Table, context: Context, number: int, row: Row) -> Iterator[Item]:
     """`Time` is a duration. `Distance` has no unit, so it is kept as written."""
     cells = table.record(table.names, row)
     pieces = [vendors.known(each) for each in (cells["time"] or "").split(":")]
@@ -201,7 +191,7 @@ def _activity(table: Table, context: Context, number: int, row: list[str] | str)
     def measurement(name: str) -> float | None:
         """These are whole numbers, so a mark before three digits stands for thousands."""
         text = re.sub(r"[.,](?=\d{3}\b)", "", cells.get(name) or "")
-        return vendors.known(tables.number(text, name))
+        return vendors.known(numbers.number(text, name))
 
     attributes = vendors.present(
         sport=vendors.sport(cells["activity_type"]), title=cells.get("title"),
@@ -223,11 +213,11 @@ def withings_sleep(table: Table, body: Body, context: Context) -> Iterator[Recor
     return ((row, partial(_night, table)) for row in table.rows(body))
 
 
-def _night(table: Table, context: Context, number: int, row: list[str] | str) -> Iterator[Item]:
+def _night(table: Table, context: Context, number: int, row: Row) -> Iterator[Item]:
     """Time asleep is the sum of the stages. A night without any says only when it was in bed."""
     cells = table.record(table.names, row)
     stages = {
-        stage: fields.number(tables.number(text, stage, table.decimal or "?"), stage)
+        stage: fields.number(numbers.number(text, stage, table.decimal or "?"), stage)
         for stage in (*_WITHINGS_STAGES, "awake")
         if (text := cells.get(f"{stage}_(s)"))
     }

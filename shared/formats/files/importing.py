@@ -1,7 +1,6 @@
 """The `import` format: unpack a file, and parse each member as its content calls for."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 from zipfile import ZipFile, ZipInfo
@@ -113,7 +112,7 @@ def parse(body: Body, context: Context) -> Iterator[Item]:
             base += 1
             continue
         any_read, last = True, -1
-        own = replace(context, clock=replace(context.clock), undecided={})
+        own = context.apart()
         try:
             for item in parser(plain, own):
                 last = item.record
@@ -131,4 +130,4 @@ def parse(body: Body, context: Context) -> Iterator[Item]:
         raise unknown
 
 
-IMPORT = Format("import", 1, parse, numbers_conflicts=True)
+IMPORT = Format("import", 2, parse, numbers_conflicts=True)

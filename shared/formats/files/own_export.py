@@ -6,10 +6,10 @@ from typing import Any
 
 from arrivals.schemas.work import Detail
 from arrivals.shared.base import timestamps
-from arrivals.shared.formats import fields, json_records, tables
+from arrivals.shared.formats import fields, json_records, numbers, tables
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Item, Record
-from arrivals.shared.formats.tables import Table
+from arrivals.shared.formats.tables import Row, Table
 
 _TELLING = {"metric", "event_time_utc", "timestamp_raw", "source_utc_offset"}
 _AS_NATIVE = (
@@ -35,14 +35,14 @@ def _line(context: Context, number: int, text: bytes) -> Iterator[Item]:
     return _observation(context, number, json_records.load(text))
 
 
-def _row(table: Table, context: Context, number: int, row: list[str] | str) -> Iterator[Item]:
+def _row(table: Table, context: Context, number: int, row: Row) -> Iterator[Item]:
     record: dict[str, Any] = table.record(table.names, row)
     # An id may be " a" or "null", and is then nothing else.
     record |= {name: cell or None for name, cell in zip(table.names, row, strict=False)}
     for name, text in record.items():
         if text and name in _NUMBERS:
             is_whole = text.isascii() and text.isdigit()
-            record[name] = int(text) if is_whole else tables.number(text, name, table.decimal)
+            record[name] = int(text) if is_whole else numbers.number(text, name, table.decimal)
         elif text and name == "attributes":
             record[name] = json_records.load(text.encode(errors="surrogateescape"))
         elif text and text[0] == "'" and tables.FORMULA.match(text):

@@ -7,9 +7,10 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
+from arrivals.schemas.work import Observation
 from arrivals.shared.base import limits
 from arrivals.shared.base.errors import Invalid
-from arrivals.shared.formats import json_records, mapped, tables
+from arrivals.shared.formats import columns, json_records, mapped, tables
 from arrivals.shared.formats.apps import owntracks
 from arrivals.shared.formats.apps.health_auto_export import HEALTH_AUTO_EXPORT
 from arrivals.shared.formats.apps.health_connect import HEALTH_CONNECT
@@ -28,6 +29,7 @@ from arrivals.shared.formats.files import (
 )
 from arrivals.shared.formats.files.xml_elements import root_of
 from arrivals.shared.formats.interface import (
+    BY_CONTENT,
     Body,
     Format,
     Item,
@@ -37,6 +39,7 @@ from arrivals.shared.formats.interface import (
 )
 from arrivals.shared.formats.mapping import Mapping, parse_mapping
 from arrivals.shared.formats.native import NATIVE
+from arrivals.shared.model.merge import is_deleted
 
 Parse = Callable[[Body, Context], Iterable[Item]]
 HEAD_BYTES = 256 * limits.KB
@@ -98,11 +101,18 @@ def _json_kind(keys: set[str]) -> tuple[str, Parse] | None:
     return None
 
 
+def _has_time(sample: dict[str, str], context: Context) -> bool:
+    return columns.has_plain_time(sample) or (
+        BY_CONTENT.items() <= context.hints.items()
+        and bool(columns.dated(sample) or any(map(columns.is_well_known, sample)))
+    )
+
+
 def _inferred(
-    columns: list[str], sample: dict[str, str], units: dict[str, str], context: Context
+    names: list[str], sample: dict[str, str], units: dict[str, str], context: Context
 ) -> Mapping:
-    mapping = headings.infer(columns, sample, units, context.metrics)
-    context.unread += [each for each in columns if each and each not in mapping.all_paths()]
+    mapping = headings.infer(names, sample, units, context.metrics)
+    context.unread += [each for each in names if each and each not in mapping.all_paths()]
     return mapping
 
 
@@ -126,7 +136,7 @@ def _plain_json(body: Body, context: Context) -> tuple[str, Parse]:
     )
     places, inside = dict(json_records.members(body, start)) if start is not None else {}, None
     lists = [name for name, at in places.items() if body[at : at + 1] == b"["]
-    if len(lists) == 1 and not headings.has_time(list(map(folded, places))):
+    if len(lists) == 1 and not columns.has_plain_time(list(map(folded, places))):
         inside, at = lists[0], places[lists[0]]
         places = dict(json_records.members(next(json_records.elements(body, at), b"")))
         texts = json_records.elements(body, at)
@@ -139,11 +149,10 @@ def _plain_json(body: Body, context: Context) -> tuple[str, Parse]:
         and (not names or {"metric", "deleted"} & set(names))
     ):
         return "native", _with_texts(NATIVE)
-    if not headings.has_time(names):
-        raise Invalid(
-            "unknown_format", None, "is JSON with no field that is plainly a time; try --mapping"
-        )
     sample = dict.fromkeys(places, "") | _first_values(texts)
+    if not _has_time({folded(key): sample[key] for key in places}, context):
+        message = "is JSON with no field that is plainly a time; try --mapping"
+        raise Invalid("unknown_format", None, message)
     mapping = _inferred(list(sample), sample, {}, context)
     mapping.records = inside
     return "json", _by_mapping(mapping)
@@ -172,13 +181,36 @@ def recognise(body: Body, context: Context) -> tuple[str, Parse]:
         return "arrivals-export", converted(own_export.from_json)
     if found := _json_kind(keys):
         return found
-    if context.parsing.mapping:
-        return "mapped", _by_mapping(parse_mapping(context.parsing.mapping))
+    if not context.parsing.mapping:
+        return _records_or_table(body, context, is_json, keys)
+    mapping = parse_mapping(context.parsing.mapping)
+    with suppress(Invalid):
+        kind, parser = _records_or_table(body, replace(context, unread=[]), is_json, keys)
+        if BY_CONTENT.items() <= context.hints.items() and kind not in ("csv", "json"):
+            # The mapping keeps what it can read, unless native records say that they are other.
+            own, its = (_gives(p, head, context, mapping) for p in (parser, _by_mapping(mapping)))
+            if own - its and (kind == "native" or not its):
+                return kind, parser
+    return "mapped", _by_mapping(mapping)
+
+
+def _gives(parser: Parse, head: bytes, context: Context, mapping: Mapping) -> set[object]:
+    """The kinds of observation that a parser finds at the start of a file."""
+    items, by_metric = list[Item](), mapping.paths.metric is None
+    with suppress(Invalid):
+        items += islice(parser(head, context.apart()), _SAMPLE_RECORDS)
+    return {is_deleted(e) or (by_metric and e.metric) for e in items if type(e) is Observation}
+
+
+def _records_or_table(
+    body: Body, context: Context, is_json: bool, keys: set[str]
+) -> tuple[str, Parse]:
+    head = body[:HEAD_BYTES]
     if is_json:
         if records := fitbit.records_of(head, keys):
             return "fitbit", converted(records)
         return _plain_json(body, context)
-    if table := tables.sniff(head, headings.has_time):
+    if (table := tables.find_table(head)) and _has_time(table.by_name, context):
         if own_export.is_ours(table.names):
             return "arrivals-export", converted(partial(own_export.from_csv, table))
         if headings.is_garmin_activities(table):

@@ -12,9 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arrivals.schemas.archives import Layout, Manifest
-from arrivals.services.backup_audit import cells, content, csv_reader
+from arrivals.services.backup_audit import cells, content
 from arrivals.services.backup_audit.verdicts import judge
 from arrivals.shared.base.errors import Invalid
+from arrivals.shared.formats import tables
 from arrivals.shared.formats.containers import Unpacker
 
 HEADER = ["id", "timestamp", "value", "note"]
@@ -153,7 +154,7 @@ def test_where_blocks_end_does_not_matter(manifest, monkeypatch):
     data = as_csv([*ROWS, [], *ROWS, [7, ROWS[0][1], "", 'said "a,\nb"'], *ROWS])
     whole = manifest(data)
     for size in (1, 40, 100):
-        monkeypatch.setattr(csv_reader, "_BLOCK_CHARACTERS", size)
+        monkeypatch.setattr(tables, "_BLOCK_CHARACTERS", size)
         assert manifest(data) == whole
 
 
