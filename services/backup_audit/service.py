@@ -7,7 +7,6 @@ from concurrent.futures import ProcessPoolExecutor
 from datetime import datetime, timedelta
 from pathlib import Path
 
-import msgspec
 import uvloop
 
 from arrivals.schemas.archives import ArchiveSettings, Manifest, Verdict
@@ -64,7 +63,7 @@ def _failed(verdict: Verdict, why: str, now: datetime) -> Examined:
 
 
 async def _in_child(settings: Settings, archive: Archive, now: datetime) -> Examined:
-    location = msgspec.json.decode(Sealer(settings).open(archive.sealed), type=Location)
+    location = Sealer(settings).open_as(Location, archive.sealed)
     child = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
     try:
         return await asyncio.get_running_loop().run_in_executor(

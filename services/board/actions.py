@@ -11,22 +11,21 @@ from fastapi.responses import RedirectResponse
 
 from arrivals.schemas.log import Pause, Replay
 from arrivals.services.board import pages
-from arrivals.services.board.context import Athlete, Board, Database, TheBoard, TheFeed, Who
+from arrivals.services.board.context import Athlete, Board, TheBoard, TheFeed, Via, Who
 from arrivals.services.board.rendering import form_token, page
-from arrivals.shared.base.names import FEED
 from arrivals.shared.base.timestamps import utc_now
-from arrivals.shared.broker.access import Reader, new_token
+from arrivals.shared.broker.access import Reader
 from arrivals.shared.corrections import asking
-from arrivals.shared.corrections.applying import turn
 from arrivals.shared.corrections.report import Report
-from arrivals.shared.feeds import settings as feed_settings
-from arrivals.shared.model import cadence
+from arrivals.shared.feeds import alerting, settings, tokens
 from arrivals.shared.store import incidents
 from arrivals.shared.store.corrections import Selection
 
 router = APIRouter(include_in_schema=False)
 _SESSION = timedelta(days=30)
 _REPLAY_SECONDS = 20
+Flag = Annotated[bool, Form()]
+Text = Annotated[str, Form()]
 Days = Annotated[int, Form(ge=0, le=366)]
 
 
@@ -42,7 +41,7 @@ async def _posted(
     request: Request,
     who: Who,
     _: Annotated[None, Depends(_same_site)],
-    check: Annotated[str, Form()] = "",
+    check: Text = "",
 ) -> Reader:
     if not secrets.compare_digest(check.encode(), form_token(request.state.token).encode()):
         raise HTTPException(403, "forms are taken only from the board's own pages")
@@ -81,7 +80,7 @@ async def by_link(request: Request, board: TheBoard, link: str) -> Response:
 
 
 @router.post("/login", dependencies=[Depends(_same_site)])
-async def by_token(request: Request, board: TheBoard, token: Annotated[str, Form()]) -> Response:
+async def by_token(request: Request, board: TheBoard, token: Text) -> Response:
     return await _sign_in(request, board, token.strip().rpartition("/")[2])
 
 
@@ -97,106 +96,63 @@ async def sign_out(
 
 
 @router.post("/feeds/{feed}/pause")
-async def pause(
-    _: Operator, board: TheBoard, connection: Database, feed: TheFeed, days: Days
-) -> Response:
+async def pause(_: Operator, via: Via, feed: TheFeed, days: Days) -> Response:
     """For no days at all, this resumes."""
     now = utc_now()
-    wanted = Pause(now, now + timedelta(days=days)) if days else None
-    await feed_settings.change(
-        board.log,
-        connection,
-        feed.name,
-        watch=lambda watch: cadence.with_pause(watch, wanted, now=now),
-    )
+    if days:
+        await settings.pause(via, feed.name, Pause(now, now + timedelta(days=days)), now=now)
+    else:
+        await settings.resume(via, feed.name, planned=False, now=now)
     return RedirectResponse(f"/feeds/{feed.name}", 303)
 
 
 @router.post("/feeds/{feed}/snooze")
-async def snooze(_: Operator, connection: Database, feed: TheFeed, days: Days) -> Response:
-    for each in await incidents.listed(connection, feed.name):
-        await incidents.snooze(connection, each.id, utc_now() + timedelta(days=days))
+async def snooze(_: Operator, via: Via, feed: TheFeed, days: Days) -> Response:
+    for each in await incidents.listed(await via.database(), feed.name):
+        await alerting.snooze(via, each.id, utc_now() + timedelta(days=days))
     return RedirectResponse(f"/feeds/{feed.name}", 303)
 
 
 @router.post("/feeds/{feed}/token")
-async def rotate_token(
-    request: Request, who: Operator, board: TheBoard, connection: Database, feed: TheFeed
-) -> Response:
-    token = new_token()
-    await board.access.update_feed(
-        feed.name, lambda entry: entry and entry.with_token(token, alone=False)
-    )
-    return await pages.feed_page(request, who, board, connection, feed, token=token)
+async def rotate_token(request: Request, who: Operator, via: Via, feed: TheFeed) -> Response:
+    made = await tokens.rotate_token(via, feed.name, at_once=False)
+    return await pages.feed_page(request, who, via, feed, token=made.token)
 
 
 @router.post("/feeds/{feed}/dead-letters")
 async def replay(
-    request: Request,
-    who: Operator,
-    board: TheBoard,
-    connection: Database,
-    feed: TheFeed,
-    dry_run: Annotated[bool, Form()] = False,
+    request: Request, who: Operator, via: Via, feed: TheFeed, dry_run: Flag = False
 ) -> Response:
-    report: Report | None = Report(feed.name)
     note = "Dry run: nothing was changed." if dry_run else "Replayed."
     try:
         async with asyncio.timeout(_REPLAY_SECONDS):
-            chosen = Selection(dead_letters=True)
-            for correction, _ in await asking.plan(
-                connection, board.log, feed.name, Replay(True), chosen, now=utc_now()
-            ):
-                if dry_run and report:
-                    async with turn(board.settings, board.log, feed.name) as held:
-                        await held.try_out(correction, report)
-                else:
-                    await asking.ask(board.log, correction)
-                    report = await asking.follow(connection, correction)
+            wish = feed.name, Replay(dead_letters=True), Selection(dead_letters=True)
+            reports = await asking.correct(via, *wish, dry_run=dry_run, now=utc_now())
+            report: Report | None = reports[0] if reports else Report(feed.name)
     except TimeoutError:
         report = None
         note = f"This takes a while. To follow it: arrivals replay {feed.name} --dead-letters"
-    return await pages.letters_page(
-        request, who, board, connection, feed.name, report=report, note=note
-    )
+    return await pages.letters_page(request, who, via, feed.name, report, note)
 
 
 @router.post("/workouts/{workout:path}")
 async def share(
-    request: Request,
-    who: Operator,
-    board: TheBoard,
-    connection: Database,
-    athlete: Athlete,
-    workout: str,
+    request: Request, who: Operator, via: Via, athlete: Athlete, workout: str
 ) -> Response:
-    token = await board.access.add_reader(Reader(athlete, workout, utc_now() + timedelta(days=1)))
+    token, _ = await tokens.add_read_token(via, athlete, workout, None, now=utc_now())
+    connection = await via.database()
     return await pages.workout_page(request, who, connection, athlete, workout, f"/crew/{token}")
 
 
 @router.post("/connectors/{feed}/authorize")
 async def authorize(
-    request: Request,
-    who: Operator,
-    board: TheBoard,
-    feed: str,
-    redirected: Annotated[str, Form()] = "",
+    request: Request, who: Operator, via: Via, feed: TheFeed, redirected: Text = ""
 ) -> Response:
     """The provider sends the browser to an address that we may not serve, so it is pasted."""
-    import httpx
+    from arrivals.shared.connectors import managing  # an HTTP client, which few boards need
 
-    from arrivals.shared.connectors import health
-    from arrivals.shared.connectors.link import Link, Resources
-
-    if not FEED.fullmatch(feed):
-        raise HTTPException(404, "no such feed")
-    resources = Resources.of(board.settings, board.pool)
-    try:
-        link = await Link.load(resources, feed)
-        if not redirected:
-            return page(request, "authorize", who, feed=feed, url=await link.begin_authorization())
-        await link.finish_authorization(httpx.QueryParams(urlsplit(redirected).query))
-        await health.probe(link)
-    finally:
-        await resources.finish()
+    link = await managing.linked(via, feed.name)
+    if not redirected:
+        return page(request, "authorize", who, feed=feed.name, url=await link.begin_authorization())
+    await managing.finish_authorizing(link, redirected)
     return RedirectResponse("/sources", 303)

@@ -9,10 +9,10 @@ from pydantic import AwareDatetime
 
 from arrivals.schemas.api import DeliveryReport
 from arrivals.services.board import sse
-from arrivals.services.board.context import Athlete, Database, TheBoard, TheFeed, Who, may_see
+from arrivals.services.board.context import Athlete, Database, TheBoard, TheFeed, Via, Who, may_see
 from arrivals.shared.base.names import DELIVERY_ID
 from arrivals.shared.base.timestamps import EARLIEST, LATEST, instant, utc_now
-from arrivals.shared.feeds.causes import explain
+from arrivals.shared.feeds.explaining import explained
 from arrivals.shared.model.incidents import Incident
 from arrivals.shared.model.states import State
 from arrivals.shared.store import (
@@ -22,7 +22,6 @@ from arrivals.shared.store import (
     letters,
     observations,
     overview,
-    status,
     workouts,
 )
 from arrivals.shared.store.changes import Position
@@ -82,19 +81,15 @@ def _json(value: object, status_code: int = 200) -> Response:
 
 
 @router.get("/feeds")
-async def list_feeds(who: Who, connection: Database) -> Response:
+async def list_feeds(who: Who, via: Via) -> Response:
     """Each feed's state, as `arrivals status --json` gives it."""
-    now = utc_now()
-    found = await status.statuses(connection, who.person, now=now)
-    for each in found:
-        explain(each, now=now)
-    return _json([each.public() for each in found])
+    return _json([each.public() for each in await explained(via, who.person, now=utc_now())])
 
 
 @router.get("/feeds/{feed}/health")
-async def health(feed: TheFeed, connection: Database) -> Response:
+async def health(feed: TheFeed, via: Via) -> Response:
     """503 when the feed is stale, else 200."""
-    [found] = await status.statuses(connection, feed.name, now=utc_now())
+    [found] = await explained(via, feed.name, now=utc_now())
     return _json(
         {"state": found.state, "cause": found.cause}, 503 if found.state is State.STALE else 200
     )

@@ -13,6 +13,7 @@ from arrivals.shared.base.names import FEED, person_of
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker.access import Access, Reader
 from arrivals.shared.broker.log import Log
+from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.store import feeds
 from arrivals.shared.store.database import Connection, Pool
@@ -70,6 +71,14 @@ async def _connection(board: TheBoard, _: Anyone) -> AsyncIterator[Connection]:
 
 
 Database = Annotated[Connection, Depends(_connection, scope="function")]
+
+
+async def _via(board: TheBoard, connection: Database) -> AsyncIterator[Connections]:
+    async with Connections(board.settings, board.log.client, connection) as via:
+        yield via
+
+
+Via = Annotated[Connections, Depends(_via, scope="function")]
 
 
 def may_see(who: Reader, feed: str | None) -> bool:

@@ -10,8 +10,8 @@ from arrivals.services.board.context import (
     Anyone,
     Athlete,
     Database,
-    TheBoard,
     TheFeed,
+    Via,
     Who,
     may_see,
 )
@@ -22,7 +22,7 @@ from arrivals.shared.broker.access import Reader
 from arrivals.shared.corrections import drift
 from arrivals.shared.corrections.report import Report
 from arrivals.shared.feeds import app_setup
-from arrivals.shared.feeds.causes import explain
+from arrivals.shared.feeds.explaining import explained
 from arrivals.shared.model.cadence import watch_in_words
 from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.model.incidents import by_scope
@@ -99,24 +99,17 @@ async def _series(
 
 
 async def feed_page(
-    request: Request,
-    who: Reader,
-    board: TheBoard,
-    connection: Connection,
-    feed: FeedState,
-    metric: str = "",
-    token: str | None = None,
+    request: Request, who: Reader, via: Via, feed: FeedState, metric: str = "", token: str = ""
 ) -> Response:
-    now = utc_now()
-    [state] = await status.statuses(connection, feed.name, now=now)
+    connection, now = await via.database(), utc_now()
+    [state] = await explained(via, feed.name, now=now)
     [about] = await status.described(connection, feed.name)
-    explain(state, now=now)
     metrics = sorted(name for name, each in feed.series.items() if each.newest is not None)
     metric = metric if metric in metrics else next(iter(metrics), "")
     today = now.astimezone(feed.schedule.zone).date()
     days = await watching.days(connection, [feed.id], today - timedelta(days=charts.DAYS))
-    url = app_setup.credentials(board.settings, feed.name, "")["url"]
-    apps = app_setup.apps(about.format, feed.name, url, token or "TOKEN")
+    given = app_setup.credentials(via.settings, feed.name, token or "TOKEN", about.format)
+    url, apps = given.url, given.apps
     codes = {}
     if token:
         import segno
@@ -138,15 +131,8 @@ async def feed_page(
 
 
 @router.get("/feeds/{feed}")
-async def feed(
-    request: Request,
-    who: Who,
-    board: TheBoard,
-    connection: Database,
-    feed: TheFeed,
-    metric: str = "",
-) -> Response:
-    return await feed_page(request, who, board, connection, feed, metric)
+async def feed(request: Request, who: Who, via: Via, feed: TheFeed, metric: str = "") -> Response:
+    return await feed_page(request, who, via, feed, metric)
 
 
 @router.get("/dead-letters")
@@ -160,28 +146,20 @@ async def dead_letters(request: Request, who: Who, connection: Database) -> Resp
 
 
 async def letters_page(
-    request: Request,
-    who: Reader,
-    board: TheBoard,
-    connection: Connection,
-    feed: str,
-    report: Report | None = None,
-    note: str | None = None,
+    request: Request, who: Reader, via: Via, feed: str, report: Report | None = None, note: str = ""
 ) -> Response:
-    now, groups = utc_now(), []
+    connection, log, now, groups = await via.database(), await via.log(), utc_now(), []
     pending = await letters.pending(connection, [feed], 2000, now=now)
     positions = {each["id"]: each["position"] for each in pending}
-    for group in await drift.groups(connection, board.log, pending, _MOST_GROUPS, now=now):
-        held = await dead.read(board.log.client, group.example, positions[group.example])
+    for group in await drift.groups(connection, log, pending, _MOST_GROUPS, now=now):
+        held = await dead.read(log.client, group.example, positions[group.example])
         groups.append((group, held and held.payload[:4000]))
     return page(request, "feed_letters", who, feed=feed, groups=groups, report=report, note=note)
 
 
 @router.get("/feeds/{feed}/dead-letters")
-async def feed_letters(
-    request: Request, who: Who, board: TheBoard, connection: Database, feed: TheFeed
-) -> Response:
-    return await letters_page(request, who, board, connection, feed.name)
+async def feed_letters(request: Request, who: Who, via: Via, feed: TheFeed) -> Response:
+    return await letters_page(request, who, via, feed.name)
 
 
 @router.get("/sources")

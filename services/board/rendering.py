@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse
 from arrivals.shared.base.durations import ago, spoken
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker.access import Reader
-from arrivals.shared.feeds.causes import in_words
+from arrivals.shared.feeds.explaining import in_words
 
 
 def form_token(session: str) -> str:

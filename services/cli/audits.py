@@ -4,28 +4,21 @@ from datetime import timedelta
 
 import click
 
-from arrivals.services.cli.command import Invocation, invoked, table
+from arrivals.services.cli.command import FEED, Invocation, command
 from arrivals.services.watchdog import audits
 from arrivals.shared.base.timestamps import utc_now
-from arrivals.shared.feeds.choosing import matching
 from arrivals.shared.model.accounting import Counts, Day
-from arrivals.shared.model.states import Cause, Kind
-from arrivals.shared.store import feeds, status, watching
+from arrivals.shared.model.states import Cause
+from arrivals.shared.store import feeds, watching
 
 _COUNTS = (*Counts.__struct_fields__, "deliveries")
 
 
-@click.command()
+@command()
 @click.argument("pattern", metavar="[FEED]", required=False)
-@invoked
 async def audit(invocation: Invocation, pattern: str | None) -> int:
     """Run every audit now, without alerting. Exits 1 if there is something to look into."""
-    connection, log, now = await invocation.database(), await invocation.log(), utc_now()
-    names = list(await status.feed_ids(connection))
-    checks = tuple(each for each in audits.WEEKLY + audits.DAILY if not pattern or each != Kind.LOG)
-    chosen = matching(pattern, names) if pattern else names
-    found = [each async for each in audits.audit(connection, log, checks, chosen, now=now)]
-    found += [] if pattern else await audits.storage(log, now=now)
+    found = await audits.audit_now(invocation, pattern, now=utc_now())
     keys = ("kind", "feed", "cause", "summary", "evidence", "next_command")
     invocation.report(
         [{key: getattr(each, key) for key in keys} for each in found],
@@ -35,10 +28,9 @@ async def audit(invocation: Invocation, pattern: str | None) -> int:
     return int(any(each.cause is not Cause.EXPLAINED for each in found))
 
 
-@click.command()
-@click.argument("name", metavar="FEED")
+@command()
+@FEED
 @click.option("--days", "count", type=click.IntRange(1, 3660), default=14, show_default=True)
-@invoked
 async def daily(invocation: Invocation, name: str, count: int) -> None:
     """Show a feed's counts for each of its local days of receipt."""
     connection = await invocation.database()
@@ -51,5 +43,4 @@ async def daily(invocation: Invocation, name: str, count: int) -> None:
         {"day": day} | {key: getattr(known.get(day) or Day(feed.id, day), key) for key in _COUNTS}
         for day in (first + timedelta(days=n) for n in range(count))
     ]
-    headings = [key.upper() for key in found[0]]
-    invocation.report(found, table(headings, (list(each.values()) for each in found)))
+    invocation.report_rows(found)

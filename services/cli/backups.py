@@ -6,11 +6,10 @@ from pathlib import Path
 import click
 
 from arrivals.schemas.archives import ArchiveSettings, BackupManifest
-from arrivals.schemas.settings import Settings
 from arrivals.services.backup_audit.locating import Location
 from arrivals.services.cli.archives import save
 from arrivals.services.cli.cadence_options import CRON
-from arrivals.services.cli.command import Invocation, invoked, showing, tell
+from arrivals.services.cli.command import Invocation, command
 from arrivals.services.cli.local import instance as local
 from arrivals.shared.backups import copying, files
 from arrivals.shared.base import home, limits
@@ -22,7 +21,7 @@ _ARCHIVE = "arrivals-backup"
 _FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 
 
-@click.command()
+@command()
 @click.argument("folder", metavar="DIR", type=_FOLDER)
 @click.option(
     "--schedule", type=CRON, help="Instead, write dated backups under DIR at these UTC times."
@@ -30,7 +29,6 @@ _FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 @click.option(
     "--keep", type=click.IntRange(1), default=7, show_default=True, help="With --schedule."
 )
-@invoked
 async def backup(invocation: Invocation, folder: Path, schedule: str | None, keep: int) -> None:
     """Copy the log, bodies, feeds, keys and database into an empty folder, while ingestion runs."""
     if schedule:
@@ -49,18 +47,8 @@ async def backup(invocation: Invocation, folder: Path, schedule: str | None, kee
     return invocation.report(manifest, f"Wrote {size:,.1f} MB to {folder}. {keys}")
 
 
-async def _fill(settings: Settings, folder: Path, manifest: BackupManifest) -> int:
-    line = "loading"
-
-    def progress(position: int, last: int) -> None:
-        nonlocal line
-        line = f"checking the log: {position:,} of {last:,}"
-
-    async with showing(lambda: line):
-        return await copying.restore(settings, folder, manifest, progress)
-
-
-async def _fill_home(settings: Settings, folder: Path, manifest: BackupManifest) -> int:
+async def _fill_home(via: Invocation, folder: Path, manifest: BackupManifest) -> int:
+    settings = via.environment
     place = settings.home = settings.home.expanduser().resolve()
     if place.exists() and any(each.name != "lost+found" for each in place.iterdir()):
         raise WrongUse(f"{place} is not empty; restore only into an empty ARRIVALS_HOME")
@@ -70,8 +58,8 @@ async def _fill_home(settings: Settings, folder: Path, manifest: BackupManifest)
                 home.write_instance(place, saved)
             instance = local.planned(settings)
             home.write_instance(place, instance)
-            async with local.running(local.servers(place, instance, lock)):
-                return await _fill(home.locate(settings), folder, manifest)
+            async with local.running(local.servers(place, instance, lock)), via:
+                return await copying.restore(via, folder, manifest)
         except BaseException:
             for each in place.iterdir():  # all ours, and half a home must not look like a whole one
                 if each.name != "lost+found":
@@ -79,16 +67,16 @@ async def _fill_home(settings: Settings, folder: Path, manifest: BackupManifest)
             raise
 
 
-@click.command()
+@command()
 @click.argument("folder", metavar="DIR", type=_FOLDER)
-@invoked
 async def restore(invocation: Invocation, folder: Path) -> None:
     """Verify a backup, and restore it into an empty home, or an empty broker and database."""
     manifest, settings = files.verify(folder), invocation.environment
-    recovered = await (_fill if settings.nats_url else _fill_home)(settings, folder, manifest)
+    fill = copying.restore if settings.nats_url else _fill_home
+    recovered = await fill(invocation, folder, manifest)
     if manifest.requires or settings.nats_url:
         needed = ", ".join(manifest.requires) or f"ARRIVALS_KEYS from the backup's {files.INSTANCE}"
-        tell(f"Alert routes, archives and connectors need {needed} as it was.")
+        invocation.tell(f"Alert routes, archives and connectors need {needed} as it was.")
     invocation.report(
         {"restored": True, "started_at": manifest.started_at, "recovered": recovered},
         f"Restored the backup of {manifest.started_at:%F %R} UTC. Start Arrivals as usual.",

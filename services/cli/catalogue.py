@@ -1,36 +1,25 @@
 """arrivals metric."""
 
-from typing import Literal
+from typing import Any
 
 import click
+from msgspec.structs import asdict
 
 from arrivals.schemas.log import Metric
-from arrivals.services.cli.command import Invocation, invoked, table
-from arrivals.shared.base.errors import WrongUse
-from arrivals.shared.base.names import METRIC
-from arrivals.shared.broker import subjects
-from arrivals.shared.broker.timeline import Timeline
+from arrivals.services.cli.command import Invocation, group
+from arrivals.shared.feeds import settings
 
 
-@click.group()
+@group
 def metric() -> None:
     """Every feed shares one catalogue of metrics, with one unit each."""
 
 
-async def _catalogue(invocation: Invocation) -> dict[str, Metric]:
-    return dict((await Timeline.of_feed(await invocation.log(), None)).layer("").metrics)
-
-
-def _described(each: Metric) -> dict[str, str | None]:
-    return {"name": each.name, "unit": each.unit, "kind": each.kind}
-
-
 @metric.command("list")
-@invoked
 async def list_(invocation: Invocation) -> None:
     """List the metrics."""
-    found = [_described(each) for _, each in sorted((await _catalogue(invocation)).items())]
-    invocation.report(found, table(("NAME", "UNIT", "KIND"), (list(e.values()) for e in found)))
+    found = await settings.catalogue(invocation)
+    invocation.report_rows([asdict(found[name]) for name in sorted(found)])
 
 
 @metric.command()
@@ -42,21 +31,7 @@ async def list_(invocation: Invocation) -> None:
     default="measurement",
     help="A measurement needs a value, a position coordinates, and an event neither.",
 )
-@invoked
-async def add(
-    invocation: Invocation,
-    name: str,
-    unit: str | None,
-    kind: Literal["measurement", "position", "event"],
-) -> None:
+async def add(invocation: Invocation, **given: Any) -> None:
     """Add a metric. Replay dead letters to take in records that were sent before."""
-    if not METRIC.fullmatch(name):
-        raise WrongUse("a metric's name is up to 64 lower-case letters, digits and _")
-    if unit is not None and not (0 < len(unit) <= 32 and unit.isprintable()):
-        raise WrongUse("a unit is 1 to 32 printable characters")
-    wanted = Metric(name, unit, kind)
-    if name not in await _catalogue(invocation):
-        await (await invocation.log()).append(subjects.METRIC + name, wanted, after=0)
-    if (held := (await _catalogue(invocation))[name]) != wanted:
-        raise WrongUse(f"{name} exists with unit {held.unit}; stored values depend on that")
-    invocation.report(_described(wanted), f"{name} is in the catalogue.")
+    await settings.add_metric(invocation, wanted := Metric(**given))
+    invocation.report(asdict(wanted), f"{wanted.name} is in the catalogue.")

@@ -1,147 +1,137 @@
 """What every command shares: connections, --json, output and exit status."""
 
 import asyncio
-import functools
 import os
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import ExitStack, asynccontextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial, reduce
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 import msgspec
 import pydantic
 import uvloop
-from nats.aio.client import Client
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
 
 from arrivals.schemas.settings import Settings
-from arrivals.shared.base import home, timestamps
+from arrivals.shared.base import timestamps
 from arrivals.shared.base.durations import parse_duration
-from arrivals.shared.base.errors import BadData, Invalid, Unavailable, WrongUse
+from arrivals.shared.base.errors import BadData, Invalid, WrongUse
 from arrivals.shared.base.outages import OUTAGES
-from arrivals.shared.broker import connection as broker
-from arrivals.shared.broker.log import Log
-from arrivals.shared.store import database
-from arrivals.shared.store.database import Connection
+from arrivals.shared.hosting.connections import Connections
 
-_CANNOT: tuple[type[Exception], ...] = (WrongUse, *OUTAGES)
+_TOLD: tuple[type[Exception], ...] = (BadData, WrongUse, *OUTAGES)
 
 
-class Invocation:
-    """One run of a command. It connects only to what the command asks for."""
+class Invocation(Connections):
+    """One run of a command, with a terminal or a program to report to."""
 
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
-        self.stack = AsyncExitStack()
-        self._client: Client | None = None
-        self._connection: Connection | None = None
         secrets = os.getenv("ARRIVALS_SECRETS") or None
         try:
-            self.environment = Settings(_secrets_dir=secrets)  # type: ignore[call-arg]
+            super().__init__(Settings(_secrets_dir=secrets))  # type: ignore[call-arg]
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             raise WrongUse(f"ARRIVALS_{str(first['loc'][0]).upper()}: {first['msg']}") from error
 
-    @functools.cached_property
-    def settings(self) -> Settings:
-        return home.locate(self.environment)
-
-    async def client(self) -> Client:
-        if self._client is None:
-            connecting = broker.connect(home.nats_url(self.settings))
-            self._client = await self.stack.enter_async_context(connecting)
-        return self._client
-
-    async def log(self) -> Log:
-        return Log(await self.client())
-
-    async def database(self) -> Connection:
-        if self._connection is None:
-            connecting = database.connect(home.database_url(self.settings), database.UNHURRIED)
-            try:
-                self._connection = await self.stack.enter_async_context(connecting)
-            except OUTAGES as error:
-                raise Unavailable(f"cannot reach PostgreSQL: {error or 'timed out'}") from error
-        return self._connection
-
     def report(self, value: object, text: Callable[[], str] | str) -> None:
         if self.as_json:
-            sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
-            sys.stdout.buffer.flush()
+            click.echo(msgspec.json.encode(value))
         elif shown := text if isinstance(text, str) else text():
             click.echo(shown)
+
+    def report_rows(self, rows: Sequence[Any], *keys: str, empty: str = "") -> None:
+        """As a table of these keys, or of all."""
+        self.report(rows, lambda: table(rows, *keys) or empty)
+
+    def tell(self, message: str) -> None:
+        click.echo(message, err=True)
+
+    @asynccontextmanager
+    async def showing(self, line: Callable[[], str]) -> AsyncIterator[None]:
+        """On standard error: in place on a terminal, else a line every few seconds."""
+
+        async def keep_telling() -> None:
+            while True:
+                await asyncio.sleep(3)
+                self.tell(inert(line()))
+
+        with ExitStack() as stack:
+            if sys.stderr.isatty():
+                stack.enter_context(
+                    Live(
+                        get_renderable=lambda: Text(inert(line())), console=Console(stderr=True),
+                        transient=True, redirect_stdout=False,
+                    )
+                )  # fmt: skip
+            else:
+                stack.callback(asyncio.create_task(keep_telling()).cancel)
+            yield
 
 
 def options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """Several of click's decorators as one, in the order given."""
-    return lambda command: functools.reduce(lambda c, each: each(c), reversed(decorators), command)
+    return lambda command: reduce(lambda c, each: each(c), reversed(decorators), command)
 
 
-def tell(message: str) -> None:
-    """For the person, not for a program reading the output."""
-    click.echo(message, err=True)
+class Command(click.Command):
+    """Its function is a coroutine that takes an `Invocation` and may return an exit status."""
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.params.append(click.Option(["--json"], is_flag=True, help="Report as JSON."))
 
-@asynccontextmanager
-async def showing(line: Callable[[], str]) -> AsyncIterator[None]:
-    """Progress on standard error: in place on a terminal, else a line every few seconds."""
-    terminal = sys.stderr.isatty()
+    async def _run(self, json: bool, **arguments: Any) -> int | None:
+        assert self.callback is not None
+        async with Invocation(json) as invocation:
+            return await self.callback(invocation, **arguments)  # type: ignore[no-any-return]
 
-    async def show() -> None:
-        while True:
-            await asyncio.sleep(0.5 if terminal else 3)
-            click.echo(f"\r\x1b[K{line()}" if terminal else line(), nl=not terminal, err=True)
-
-    task = asyncio.create_task(show())
-    try:
-        yield
-    finally:
-        task.cancel()
-        if terminal:
-            click.echo("\r\x1b[K", nl=False, err=True)
-
-
-def _fail(status: int, message: str) -> NoReturn:
-    tell(f"arrivals: {message}")
-    sys.exit(status)
-
-
-def invoked(body: Callable[..., Awaitable[int | None]]) -> Callable[..., None]:
-    """Make a click callback of a coroutine that takes an `Invocation` and may return a status."""
-
-    async def run(as_json: bool, arguments: dict[str, Any]) -> int | None:
-        invocation = Invocation(as_json)
-        async with invocation.stack:
-            return await body(invocation, **arguments)
-
-    @click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
-    @functools.wraps(body)
-    def callback(as_json: bool, **arguments: Any) -> None:
+    def invoke(self, ctx: click.Context) -> NoReturn:
         try:
-            status = uvloop.run(run(as_json, arguments))
+            status = uvloop.run(self._run(**ctx.params))
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             status = 0
         except (KeyboardInterrupt, asyncio.CancelledError):
             status = 130
-        except BadData as error:
-            _fail(1, str(error))
-        except _CANNOT as error:
-            _fail(2, str(error) or "the broker or the database did not answer in time")
+        except _TOLD as error:
+            message = str(error) or "the broker or the database did not answer in time"
+            click.echo(f"arrivals: {message}", err=True)
+            status = 1 if isinstance(error, BadData) else 2
         sys.exit(status or 0)
 
-    return callback
+
+class Group(click.Group):
+    command_class = Command
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    cells = [list(headings), *([_cell(value) for value in row] for row in rows)]
+command = partial(click.command, cls=Command)
+group = click.group(cls=Group)
+FEED = click.argument("name", metavar="FEED")
+
+
+def _fields(row: Any) -> dict[str, Any]:
+    return row if isinstance(row, dict) else msgspec.structs.asdict(row)
+
+
+def table(rows: Iterable[Any], *keys: str) -> str:
+    """Of dicts or structs. Rich takes 3 s over 10,000 feeds, and wraps what scripts would cut."""
+    found = list(map(_fields, rows))
+    keys = keys or tuple(found[0] if found else ())
+    cells = [[key.upper().replace("_", " ") for key in keys]] if found else []
+    cells += [[_cell(row[key]) for key in keys] for row in found]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
-def listing(values: dict[str, Any]) -> str:
-    width = max(map(len, values))
+def listing(row: Any) -> str:
+    width = max(map(len, values := _fields(row)))
     return "\n".join(f"{name:{width}}  {_cell(value)}" for name, value in values.items())
 
 
@@ -189,6 +179,13 @@ def _zone(text: str) -> str:
     if found is None and text != "none":
         raise WrongUse(f"{text!r} is not an IANA zone such as Europe/Berlin, nor an offset")
     return found[0] if found else text
+
+
+def read_text(path: str) -> str:
+    try:
+        return Path(path).read_text("utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise WrongUse(f"cannot read {path}: {error}") from error
 
 
 DURATION = Parsed("duration", parse_duration)

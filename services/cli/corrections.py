@@ -1,37 +1,28 @@
 """arrivals replay, repair-time, undo and rebuild."""
 
-import asyncio
-from collections import deque
 from datetime import datetime
-from functools import partial
 from typing import Any
 
 import click
 
-from arrivals.schemas.log import Action, Correction, Replay, TimeRepair, Undo
+from arrivals.schemas.log import Action, Replay, TimeRepair, Undo
 from arrivals.services.cli.command import (
     PAST,
     ZONE,
     Invocation,
     Parsed,
+    command,
     inert,
-    invoked,
     options,
-    showing,
-    tell,
 )
 from arrivals.shared.base import timestamps
-from arrivals.shared.base.errors import BadData, WrongUse
+from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.base.names import DELIVERY_ID
 from arrivals.shared.base.timestamps import rfc3339, utc_now
 from arrivals.shared.corrections import asking
 from arrivals.shared.corrections import rebuild as rebuilding
-from arrivals.shared.corrections.applying import turn
 from arrivals.shared.corrections.report import Example, Report, Version
-from arrivals.shared.feeds.choosing import matching
-from arrivals.shared.store import status
 from arrivals.shared.store.corrections import Selection
-from arrivals.shared.store.migrate import migrate
 
 _TOTALS = ("deliveries", "added", "changed", "withdrawn", "rejected", "kept", "missing")
 
@@ -59,50 +50,17 @@ _selection_options = options(
 )
 
 
-def _progress(report: Report, total: int | None = None) -> str:
-    share = f"{report.deliveries:,}" + (f" of {total:,}" if total else "")
-    records = f"{report.read:,} records read, {report.written:,} written"
-    return f"{report.feed}: {share} deliveries, {records}"
-
-
-async def _plan(
-    invocation: Invocation, pattern: str, action: Action, selection: Selection
-) -> list[tuple[Correction, int]]:
-    log, connection = await invocation.log(), await invocation.database()
-    async with showing(lambda: "waiting for validation and commit to catch up"):
-        return await asking.plan(connection, log, pattern, action, selection, now=utc_now())
-
-
-async def _try_out(invocation: Invocation, correction: Correction, total: int) -> Report:
-    report = Report(correction.feed)
-    async with (
-        showing(lambda: _progress(report, total)),
-        turn(invocation.settings, await invocation.log(), correction.feed) as held,
-    ):
-        await held.try_out(correction, report)
-    return report
-
-
-async def _follow(invocation: Invocation, correction: Correction, total: int) -> Report:
-    latest: deque[Report] = deque(maxlen=1)
-    async with showing(lambda: _progress(latest[0], total) if latest else "waiting for commit"):
-        return await asking.follow(await invocation.database(), correction, latest.append)
-
-
-async def _carry_out(
-    invocation: Invocation, planned: list[tuple[Correction, int]], dry_run: bool
+async def _correct(
+    invocation: Invocation, pattern: str, action: Action, merge: bool = False, **tests: Any
 ) -> None:
-    if dry_run:
-        reports = [await _try_out(invocation, *each) for each in planned]
-    else:
-        log = await invocation.log()
-        for correction, _ in planned:
-            await asking.ask(log, correction)
-        try:
-            reports = [await _follow(invocation, *each) for each in planned]
-        except asyncio.CancelledError:
-            tell("The correction is in the log and will go on; see arrivals wait.")
-            raise
+    dry_run, selection = tests.pop("dry_run"), Selection(**tests)
+    try:
+        reports = await asking.correct(
+            invocation, pattern, action, selection, dry_run=dry_run, merge=merge, now=utc_now()
+        )
+    except asking.WouldMerge as error:
+        _summarise(invocation, [error.report], True)
+        raise
     _summarise(invocation, reports, dry_run)
 
 
@@ -137,40 +95,20 @@ def _example(example: Example) -> str:
     return example.detail or f"{example.metric} {' -> '.join(versions)}"
 
 
-@click.command()
+@command()
 @click.argument("pattern", metavar="FEED_OR_SUBJECT")
 @click.option("--dead-letters", is_flag=True, help="Only the records that were rejected.")
 @click.option("--withdraw", is_flag=True, help="Remove the rows of records that are now rejected.")
 @_selection_options
-@invoked
-async def replay(
-    invocation: Invocation,
-    pattern: str,
-    dead_letters: bool,
-    withdraw: bool,
-    dry_run: bool,
-    **tests: Any,
-) -> None:
+async def replay(invocation: Invocation, withdraw: bool, **given: Any) -> None:
     """Parse deliveries again from the log, with the feed's present settings.
 
     FEED_OR_SUBJECT may have NATS wildcards, as in 'ana.*' or 'arrivals.in.*.sleep'.
     """
-    if dead_letters and withdraw:
-        raise WrongUse("--dead-letters leaves accepted records alone, so it cannot --withdraw")
-    selection = Selection(dead_letters=dead_letters, **tests)
-    planned = await _plan(invocation, pattern, Replay(dead_letters, withdraw), selection)
-    if (selection.batch or selection.delivery) and not dead_letters:
-        _some(planned)
-    await _carry_out(invocation, planned, dry_run)
+    await _correct(invocation, action=Replay(given["dead_letters"], withdraw), **given)
 
 
-def _some(planned: list[tuple[Correction, int]]) -> list[tuple[Correction, int]]:
-    if not planned:
-        raise WrongUse("no delivery matches; --since and --until are times of receipt")
-    return planned
-
-
-@click.command("repair-time")
+@command("repair-time")
 @click.argument("pattern", metavar="FEED")
 @click.option("--use-original-offset", is_flag=True, help="Trust the offset in timestamp_raw.")
 @click.option("--zone", type=ZONE, help="Read the wall-clock time in this zone or offset.")
@@ -178,77 +116,29 @@ def _some(planned: list[tuple[Correction, int]]) -> list[tuple[Correction, int]]
 @click.option("--to", "end", type=Parsed("time", _wall), help="Before this wall-clock time.")
 @click.option("--merge", is_flag=True, help="Go on even if different records become one row.")
 @_selection_options
-@invoked
-async def repair_time(
-    invocation: Invocation,
-    pattern: str,
-    use_original_offset: bool,
-    zone: str | None,
-    start: int | None,
-    end: int | None,
-    merge: bool,
-    dry_run: bool,
-    **tests: Any,
-) -> None:
+async def repair_time(invocation: Invocation, use_original_offset: bool, **given: Any) -> None:
     """Read timestamp_raw again, for a batch or a range of time, in one transaction."""
-    if use_original_offset == (zone is not None) or zone == "none":
+    action = TimeRepair(**{name: given.pop(name) for name in ("zone", "start", "end")})
+    if use_original_offset == (action.zone is not None) or action.zone == "none":
         raise WrongUse("give either --use-original-offset or --zone")
-    if start is None and end is None and not any(tests.values()):
-        raise WrongUse("say what to repair: --batch, --delivery, --since, --until, --from or --to")
-    planned = _some(
-        await _plan(invocation, pattern, TimeRepair(zone, start, end), Selection(**tests))
+    await _correct(invocation, action=action, **given)
+    invocation.tell(
+        "Later deliveries are read by the feed's settings. Correct those with feed set."
     )
-    for each in [] if merge or dry_run else planned:
-        report = await _try_out(invocation, *each)
-        if report.withdrawn and report.disagreements:
-            _summarise(invocation, [report], True)
-            raise BadData(
-                f"{report.withdrawn} rows would land on the time of a different record and be "
-                "merged with it; narrow the repair, or pass --merge to let the later one win"
-            )
-    await _carry_out(invocation, planned, dry_run)
-    tell("Later deliveries are read by the feed's settings. Correct those with feed set.")
 
 
-@click.command()
+@command()
 @click.argument("pattern", metavar="FEED")
 @_selection_options
-@invoked
-async def undo(invocation: Invocation, pattern: str, dry_run: bool, **tests: Any) -> None:
+async def undo(invocation: Invocation, **given: Any) -> None:
     """Take deliveries back, as if they had never come. Versions they replaced return."""
-    if not any(tests.values()):
-        raise WrongUse("say what to undo: --delivery, --batch, --since or --until")
-    planned = _some(await _plan(invocation, pattern, Undo(), Selection(**tests)))
-    await _carry_out(invocation, planned, dry_run)
+    await _correct(invocation, action=Undo(), **given)
 
 
-@click.command()
+@command()
 @click.argument("pattern", metavar="[FEED_OR_SUBJECT]", default=">")
 @click.option("--keep-lost", is_flag=True, help="Go on, and keep rows that the log has lost.")
-@invoked
 async def rebuild(invocation: Invocation, pattern: str, keep_lost: bool) -> None:
     """Recreate observations from the log, a feed at a time, while ingestion goes on."""
-    log, connection = await invocation.log(), await invocation.database()
-    await migrate(connection)
-    line = "reading the log"
-
-    def progress(position: int, last: int) -> None:
-        nonlocal line
-        line = f"reading the log: {position:,} of {last:,}"
-
-    async with showing(lambda: line):
-        found = await rebuilding.reconcile(invocation.settings, log, connection, progress)
-    names = list(await status.feed_ids(connection))
-    names = matching(pattern, names) if names or pattern != ">" else []
-    if not keep_lost and (lost := [f"{n} ({found.lost[n]})" for n in names if n in found.lost]):
-        raise BadData(
-            f"the log no longer holds deliveries that have rows, in {', '.join(lost)}; no row was "
-            "dropped. Restore the log, or pass --keep-lost to rebuild around them"
-        )
-    if await log.trimmed_through():
-        tell("The log was trimmed, so older rows are kept as they are, and cannot be recreated.")
-    reports = [Report(name) for name in names]
-    for report in reports:
-        async with showing(partial(_progress, report)):
-            await rebuilding.rebuild_feed(invocation.settings, log, found.through, report)
-    _summarise(invocation, reports, False, recovered=found.recovered)
+    reports, recovered = await rebuilding.rebuild(invocation, pattern, keep_lost=keep_lost)
+    _summarise(invocation, reports, False, recovered=recovered)

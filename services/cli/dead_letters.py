@@ -4,21 +4,16 @@ from typing import Any
 
 import click
 
-from arrivals.services.cli.command import Invocation, inert, invoked, listing, table
-from arrivals.shared.base.errors import WrongUse
+from arrivals.services.cli.command import Invocation, group, inert, listing
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker import dead
 from arrivals.shared.corrections.drift import groups
 from arrivals.shared.store import feeds, letters
 
 
-@click.group("dead-letters")
+@group
 def dead_letters() -> None:
     """Deliveries and records that validation rejected. The log keeps them for good."""
-
-
-def _unknown(letter_id: str) -> WrongUse:
-    return WrongUse(f"there is no dead letter {letter_id}; it may have been repaired or expired")
 
 
 async def _pending(invocation: Invocation, name: str | None) -> list[dict[str, Any]]:
@@ -29,25 +24,18 @@ async def _pending(invocation: Invocation, name: str | None) -> list[dict[str, A
 
 @dead_letters.command("list")
 @click.argument("name", metavar="[FEED]", required=False)
-@invoked
 async def list_(invocation: Invocation, name: str | None) -> None:
     """List the letters that are not repaired, dismissed or expired."""
     found = [letters.public(each) for each in await _pending(invocation, name)]
     keys = ("id", "feed", "received_at", "reason", "detail")
-    rows = ([each[key] for key in keys] for each in found)
-    invocation.report(
-        found, lambda: table([key.upper() for key in keys], rows) if found else "No dead letters."
-    )
+    invocation.report_rows(found, *keys, empty="No dead letters.")
 
 
 @dead_letters.command()
 @click.argument("letter_id", metavar="ID")
-@invoked
 async def show(invocation: Invocation, letter_id: str) -> None:
     """Show a letter with its payload, secrets redacted."""
     letter = await letters.find(await invocation.database(), letter_id)
-    if letter is None:
-        raise _unknown(letter_id)
     held = await dead.read(await invocation.client(), letter_id, letter["position"])
     payload = {"payload": held and held.payload, "truncated": bool(held and held.truncated)}
     shown = inert(held.payload) if held else "DEAD had no room for the payload; the log holds it."
@@ -58,20 +46,14 @@ async def show(invocation: Invocation, letter_id: str) -> None:
 
 @dead_letters.command()
 @click.argument("letter_ids", metavar="ID...", nargs=-1, required=True)
-@invoked
 async def dismiss(invocation: Invocation, letter_ids: tuple[str, ...]) -> None:
     """Take letters off the list. Their deliveries stay in the log."""
-    connection = await invocation.database()
-    async with connection.transaction():
-        for letter_id in letter_ids:
-            if not await letters.dismiss(connection, letter_id):
-                raise _unknown(letter_id)
+    await letters.dismiss(await invocation.database(), letter_ids)
     invocation.report({"dismissed": letter_ids}, f"Dismissed {len(letter_ids)}.")
 
 
 @dead_letters.command()
 @click.argument("name", metavar="[FEED]", required=False)
-@invoked
 async def drift(invocation: Invocation, name: str | None) -> None:
     """Group letters by reason and shape, and say what changed since the last accepted record."""
     pending = await _pending(invocation, name)

@@ -9,22 +9,20 @@ from datetime import datetime, timedelta
 import msgspec
 
 from arrivals.schemas.archives import ArchiveSettings
-from arrivals.schemas.log import Cadence, Delivery, FeedConfigured, Parsing, Watch
-from arrivals.schemas.settings import Settings
+from arrivals.schemas.log import Delivery
+from arrivals.services.backup_audit import managing
 from arrivals.services.backup_audit.locating import Location
 from arrivals.services.cli import demo_data
 from arrivals.services.cli.demo_data import RUN_SECONDS, RUN_STEP, Record
 from arrivals.shared.base.names import delivery_id
 from arrivals.shared.base.outages import OUTAGES
-from arrivals.shared.base.sealing import Sealer
 from arrivals.shared.base.timestamps import EPOCH, micros, rfc3339, utc_now
 from arrivals.shared.broker import streams
-from arrivals.shared.broker.access import Access, FeedAccess, hashed, new_token
 from arrivals.shared.broker.log import Log
 from arrivals.shared.feeds import settings as feed_settings
-from arrivals.shared.model.cadence import CONTINUOUS, DAILY
-from arrivals.shared.store import archives, status
-from arrivals.shared.store.database import Connection
+from arrivals.shared.feeds.changes import CadenceChange, ParsingChange
+from arrivals.shared.hosting.connections import Connections
+from arrivals.shared.store import status
 
 _MONTH = timedelta(days=30)
 _RUNNER = "ben.watch"
@@ -36,33 +34,35 @@ class _Sender:
     """`records` is given the moment, and the one at which the demo was first started."""
 
     every: timedelta
-    cadence: Cadence
+    cadence: CadenceChange
     records: Callable[[datetime, datetime], list[Record]]
-    parsing: Parsing = Parsing()  # noqa: RUF009
+    parsing: ParsingChange = ParsingChange()  # noqa: RUF009
 
 
 _FIVE_MINUTES, _HOUR, _DAY = timedelta(minutes=5), timedelta(hours=1), timedelta(days=1)
+_CONTINUOUS, _DAILY = CadenceChange("continuous"), CadenceChange("daily")
+_HOURLY = CadenceChange(every=3600, grace=3600)
 _SENDERS = {
-    "ana.heart": _Sender(_FIVE_MINUTES, CONTINUOUS, lambda at, _: demo_data.heart(at)),
+    "ana.heart": _Sender(_FIVE_MINUTES, _CONTINUOUS, lambda at, _: demo_data.heart(at)),
     "ana.phone": _Sender(
-        _FIVE_MINUTES, CONTINUOUS, lambda at, _: demo_data.fix(at), Parsing("owntracks")
+        _FIVE_MINUTES, _CONTINUOUS, lambda at, _: demo_data.fix(at), ParsingChange("owntracks")
     ),
-    "ana.sleep": _Sender(_DAY, DAILY, lambda at, _: demo_data.night(at)),
-    "ben.steps": _Sender(_HOUR, Cadence(3600, 3600), lambda at, _: demo_data.steps(at)),
+    "ana.sleep": _Sender(_DAY, _DAILY, lambda at, _: demo_data.night(at)),
+    "ben.steps": _Sender(_HOUR, _HOURLY, lambda at, _: demo_data.steps(at)),
     # Its job still succeeds every hour, with the same page as nine days ago.
     "ben.ring": _Sender(
         _HOUR,
-        Cadence(3600, 3600),
+        _HOURLY,
         lambda at, born: demo_data.steps(min(at, _floor(born - 9 * _DAY, _HOUR))),
     ),
     # Its upstream renamed a field four days ago.
     "ana.scale": _Sender(
         _DAY,
-        DAILY,
+        _DAILY,
         lambda at, born: demo_data.weighing(at, "kg" if at < born - 4 * _DAY else "mass"),
-        Parsing("mapped", mapping=_SCALE),
+        ParsingChange(mapping=_SCALE),
     ),
-    _RUNNER: _Sender(_DAY, DAILY, lambda *_: []),
+    _RUNNER: _Sender(_DAY, _DAILY, lambda *_: []),
 }
 
 
@@ -84,9 +84,9 @@ class Demo:
         self._run: list[tuple[datetime, list[Record]]] = []
 
     @classmethod
-    async def start(cls, settings: Settings, log: Log, connection: Connection) -> "Demo":
-        now = utc_now()
-        known = await status.statuses(connection, _RUNNER, now=now)
+    async def start(cls, via: Connections) -> "Demo":
+        log, now = await via.log(), utc_now()
+        known = await status.statuses(await via.database(), _RUNNER, now=now)
         held, _ = await feed_settings.current(log, _RUNNER)
         demo = cls(
             log,
@@ -94,25 +94,15 @@ class Demo:
             (known and known[0].received_at) or now - _MONTH,
         )
         if held is None:
-            await demo._add_feeds()
-            await demo._add_frozen_archive(settings, connection)
+            for name, it in _SENDERS.items():
+                await feed_settings.add_feed(via, name, it.parsing, it.cadence, now=now - _MONTH)
+            await demo._add_frozen_archive(via)
         await demo._send(now, run_began=timedelta(minutes=68))
         await streams.drain(log.js)
         return demo
 
-    async def _add_feeds(self) -> None:
-        for name, sender in _SENDERS.items():
-            event = FeedConfigured(
-                name, 1, self._born - _MONTH, sender.parsing, Watch(sender.cadence)
-            )
-            await feed_settings.configure(self._log, name, lambda _, event=event: event)  # type: ignore[misc]
-            entry = FeedAccess(sender.parsing.format, (hashed(new_token()),))
-            await Access(self._log.client).update_feed(name, lambda _, entry=entry: entry)  # type: ignore[misc]
-
-    async def _add_frozen_archive(self, settings: Settings, connection: Connection) -> None:
-        from arrivals.services.backup_audit import audit
-
-        path = settings.home / "sleep-export.csv"
+    async def _add_frozen_archive(self, via: Connections) -> None:
+        path = via.settings.home / "sleep-export.csv"
         nights = [
             demo_data.night(_floor(self._born, _DAY) - back * _DAY)[0] for back in range(5, 30)
         ]
@@ -120,16 +110,12 @@ class Demo:
             "timestamp,seconds\n"
             + "".join(f"{each['timestamp']},{each['value']}\n" for each in nights)
         )
-        location, watched = Location(str(path)), ArchiveSettings(feed="ana.sleep")
-        sealed = Sealer(settings).seal(msgspec.json.encode(location).decode())
-        added = archives.Archive("sleep-export", location.shown, sealed, watched, self._born)
-        await archives.save(connection, added, replace=False)
+        watched = ArchiveSettings(feed="ana.sleep")
+        await managing.watch(via, "sleep-export", Location(str(path)), watched, new=True)
         await self._send(self._born, run_began=timedelta(minutes=68))
         await streams.drain(self._log.js)
         for moment in (self._born - 5 * _DAY, self._born):
-            found = await asyncio.to_thread(audit.examine, location, watched, moment)
-            async with connection.transaction():
-                await audit.record(connection, "sleep-export", found, now=moment)
+            await managing.audit_now(via, "sleep-export", now=moment)
 
     async def _send(self, now: datetime, run_began: timedelta = timedelta()) -> None:
         now -= timedelta(seconds=1)

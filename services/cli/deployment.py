@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 import click
 
-from arrivals.services.cli.command import Invocation, invoked
+from arrivals.services.cli.command import Invocation, command
 from arrivals.shared.base import home
 from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.broker import server_config, streams
@@ -14,16 +14,14 @@ from arrivals.shared.broker.connection import check_durable
 from arrivals.shared.store.migrate import migrate as migrate_database
 
 
-@click.command()
-@invoked
+@command()
 async def sql(invocation: Invocation) -> None:
     """Print the database's URL, as in: psql "$(arrivals sql)"."""
     url = home.database_url(invocation.settings)
     invocation.report({"database_url": url}, url)
 
 
-@click.command()
-@invoked
+@command()
 async def migrate(invocation: Invocation) -> None:
     """Create or update the streams and the database schema."""
     log = await invocation.log()
@@ -33,7 +31,7 @@ async def migrate(invocation: Invocation) -> None:
     invocation.report({"migrated": True}, "Streams and schema are current.")
 
 
-@click.command("broker-config")
+@command("broker-config")
 @click.argument("path", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--listen", default="0.0.0.0:4222", show_default=True)
 @click.option("--store", default="/data", show_default=True, help="JetStream's folder.")
@@ -41,7 +39,6 @@ async def migrate(invocation: Invocation) -> None:
 @click.option("--node", metavar="NAME", help="Make it this node of a cluster.")
 @click.option("--peer", "peers", metavar="HOST:PORT", multiple=True, help="Each node's routes.")
 @click.option("--routes-listen", default="0.0.0.0:6222", show_default=True)
-@invoked
 async def broker_config(
     invocation: Invocation,
     path: Path,
@@ -72,11 +69,10 @@ async def broker_config(
     invocation.report({"path": str(path)}, f"Wrote {path}.")
 
 
-@click.command("secrets")
+@command("secrets")
 @click.argument("folder", type=click.Path(file_okay=False, exists=True, path_type=Path))
 @click.option("--nats", default="nats:4222", show_default=True, help="The broker's address.")
 @click.option("--postgres", default="postgres:5432", show_default=True, help="PostgreSQL's.")
-@invoked
 async def secrets(invocation: Invocation, folder: Path, nats: str, postgres: str) -> None:
     """Generate a deployment's passwords and key, for ARRIVALS_SECRETS. Existing ones are kept."""
 

@@ -5,20 +5,20 @@ from datetime import datetime
 
 import click
 
-from arrivals.services.cli.command import PAST, Invocation, inert, invoked, table, tell
+from arrivals.services.cli.command import FEED, PAST, Invocation, command, inert
 from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.feeds import exports
+from arrivals.shared.model.accounting import Counts
 from arrivals.shared.store import deliveries as accounts
 from arrivals.shared.store import feeds, observations
 
 
-@click.command()
-@click.argument("name", metavar="FEED")
+@command()
+@FEED
 @click.option("--format", "kind", type=click.Choice(list(exports.WRITERS)), default="jsonl")
 @click.option("--metric", help="Only this metric.")
 @click.option("--since", type=PAST, help="From this event time, or a duration ago.")
 @click.option("--until", type=PAST, help="Before this event time.")
-@invoked
 async def export(
     invocation: Invocation,
     name: str,
@@ -34,20 +34,18 @@ async def export(
     feed = await feeds.read(connection, name)
     if metric and metric not in feed.series:
         held = inert(", ".join(sorted(filter(None, feed.series))))
-        tell(f"{name} has no {metric!r}; it has: {held or 'no rows'}")
+        invocation.tell(f"{name} has no {metric!r}; it has: {held or 'no rows'}")
     pages = observations.export(connection, feed.series_ids(metric), since, until)
     await exports.WRITERS[kind](pages, sys.stdout.buffer)
     sys.stdout.buffer.flush()
 
 
-@click.command()
-@click.argument("name", metavar="FEED")
+@command()
+@FEED
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
-@invoked
 async def deliveries(invocation: Invocation, name: str, limit: int) -> None:
     """List a feed's latest deliveries, and what became of their records."""
     connection = await invocation.database()
     found = await accounts.recent(connection, (await feeds.read(connection, name)).id, limit)
-    keys = "id received_at state new updated duplicate rejected ignored batch note".split()  # noqa: SIM905
-    rows = ([each[key] for key in keys] for each in found)
-    invocation.report(found, lambda: table([key.upper() for key in keys], rows))
+    counts = Counts.__struct_fields__
+    invocation.report_rows(found, "id", "received_at", "state", *counts, "batch", "note")

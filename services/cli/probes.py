@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import click
 import msgspec
 
-from arrivals.services.cli.command import Invocation, invoked, listing
+from arrivals.services.cli.command import Invocation, command, listing
 from arrivals.shared.base import home
 from arrivals.shared.base.errors import WrongUse
 
@@ -59,11 +59,10 @@ async def _measure(text: str) -> object:
     return reports[-1]["@result"] if reports else "unavailable: no such event was seen"
 
 
-@click.command()
+@command()
 @click.option("--pid", "pids", type=int, multiple=True, required=True, help="A process of ours.")
 @click.option("--port", "ports", type=int, multiple=True, help="[default: the local instance's]")
 @click.option("--seconds", type=click.IntRange(1, 3600), default=10, show_default=True)
-@invoked
 async def probes(
     invocation: Invocation, pids: tuple[int, ...], ports: tuple[int, ...], seconds: int
 ) -> None:

@@ -11,18 +11,17 @@ from urllib.parse import urlsplit
 import click
 
 from arrivals.schemas.settings import Settings
-from arrivals.services.cli.command import Invocation, invoked, options, tell
+from arrivals.services.cli.command import Invocation, command, options
 from arrivals.services.cli.local import instance as local
-from arrivals.services.cli.tokens import login_link
 from arrivals.shared.base import home
 from arrivals.shared.base.errors import WrongUse
-from arrivals.shared.broker import connection as broker
-from arrivals.shared.broker.access import Access
-from arrivals.shared.broker.log import Log
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.feeds.alerting import NO_ROUTE
+from arrivals.shared.feeds.tokens import login_link
 from arrivals.shared.hosting.asgi import Receive, Scope, Send, respond_readiness
+from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.model.incidents import by_scope
-from arrivals.shared.store import database, incidents
+from arrivals.shared.store import incidents
 
 # The three that carry the load get a process each; the others share one.
 _BEHIND_RECEIPT = (
@@ -57,12 +56,11 @@ def _cancel_once() -> Callable[[], object]:
     return lambda: task.cancelling() or task.cancel()
 
 
-@click.command()
+@command()
 @_address_options
 @click.option("--public-url", help="The address at which phones reach receipt.")
 @click.option("--nats-port", type=_PORT, help="The broker's port.  [default: chosen once]")
 @click.option("--demo", is_flag=True, help="Fill a home of its own with invented data.")
-@invoked
 async def up(invocation: Invocation, nats_port: int | None, demo: bool, **given: object) -> None:
     """Run nats-server, PostgreSQL and all services from ARRIVALS_HOME, until stopped."""
     settings = _given(invocation.environment, given)
@@ -92,18 +90,17 @@ async def up(invocation: Invocation, nats_port: int | None, demo: bool, **given:
 
 async def _attend(invocation: Invocation, settings: Settings, name_home: bool, demo: bool) -> None:
     """Say what to do next, and then stay."""
-    async with broker.connect(home.nats_url(settings)) as client:
-        async with database.connect(home.database_url(settings)) as connection:
-            unrouted = not by_scope(await incidents.routes(connection))
-            if demo:
-                from arrivals.services.cli.demo import Demo
+    async with Connections(settings) as via:
+        unrouted = not by_scope(await incidents.routes(await via.database()))
+        if demo:
+            from arrivals.services.cli.demo import Demo
 
-                sender = await Demo.start(settings, Log(client), connection)
+            sender = await Demo.start(via)
         places = {
             "home": str(settings.home),
             "receipt": settings.public_url
             or f"http://{home.reachable(settings.host)}:{settings.port}",
-            "board": await login_link(settings, Access(client)),
+            "board": await login_link(via, None, now=utc_now()),
         }
         steps = [f"export ARRIVALS_HOME={settings.home}"] * name_home
         steps += ["arrivals feed add me.heart --every 5m    # prints a URL and a token"] * (
@@ -116,16 +113,15 @@ async def _attend(invocation: Invocation, settings: Settings, name_home: bool, d
             + "\n  ".join(["\nNext, in another terminal:", *steps, "arrivals status"]),
         )
         if unrouted:
-            tell(f"\n{NO_ROUTE}")
+            invocation.tell(f"\n{NO_ROUTE}")
         if demo:
             await sender.keep_going()
     await asyncio.Event().wait()
 
 
-@click.command()
+@command()
 @click.argument("names", metavar="SERVICE...", nargs=-1, required=True, type=click.Choice(SERVICES))
 @_address_options
-@invoked
 async def run(invocation: Invocation, names: tuple[str, ...], **given: object) -> None:
     """Run services in one process. Any number of copies may run side by side.
 

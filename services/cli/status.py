@@ -1,49 +1,37 @@
 """arrivals status and arrivals wait."""
 
 import asyncio
-from contextlib import suppress
 from datetime import datetime
 
 import click
 
-from arrivals.services.cli.command import Invocation, invoked, table, tell
+from arrivals.services.cli.command import Invocation, command, table
 from arrivals.shared.base.durations import ago
 from arrivals.shared.base.errors import WrongUse
-from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker import streams
-from arrivals.shared.broker.backlog import oldest_waiting
 from arrivals.shared.feeds.alerting import NO_ROUTE
-from arrivals.shared.feeds.causes import explain, in_words
+from arrivals.shared.feeds.explaining import explained, in_words
 from arrivals.shared.model.cadence import watch_in_words
 from arrivals.shared.model.incidents import by_scope, routed
 from arrivals.shared.model.states import State
 from arrivals.shared.store.incidents import routes
-from arrivals.shared.store.status import Status, described, statuses
+from arrivals.shared.store.status import Status, described
 
 _MOST_EXPLAINED = 10
 
 
-@click.command()
+@command()
 @click.argument("name", metavar="[FEED]", required=False)
-@invoked
 async def status(invocation: Invocation, name: str | None) -> int:
     """Say whether each feed is fresh, and if not, why. Exits 1 when one is stale.
 
     FEED may also be a person.
     """
-    connection = await invocation.database()
-    now = utc_now()
-    found = await statuses(connection, name, now=now)
+    connection, now = await invocation.database(), utc_now()
+    found = await explained(invocation, name, now=now)
     if name and not found:
         raise WrongUse(f"there is no feed or person named {name}; see arrivals feed list")
-    held = None
-    if any(each.cause for each in found):
-        with suppress(WrongUse, *OUTAGES):
-            async with asyncio.timeout(2):
-                held = await oldest_waiting(await invocation.client())
-    for each in found:
-        explain(each, held, now=now)
     text = "" if invocation.as_json else _as_text(found, now)
     if name and len(found) == 1 and not invocation.as_json:
         [feed] = await described(connection, found[0].feed)
@@ -51,21 +39,21 @@ async def status(invocation: Invocation, name: str | None) -> int:
     invocation.report([each.public() for each in found], text)
     scopes = by_scope(await routes(connection))
     if unrouted := [each.feed for each in found if not routed(scopes, each.feed)]:
-        tell(f"{NO_ROUTE} (for {', '.join(unrouted[:3])})" if scopes else NO_ROUTE)
+        invocation.tell(f"{NO_ROUTE} (for {', '.join(unrouted[:3])})" if scopes else NO_ROUTE)
     return int(any(each.state is State.STALE for each in found))
 
 
 def _as_text(found: list[Status], now: datetime) -> str:
     if not found:
         return "No feeds yet. Add one with: arrivals feed add PERSON.NAME"
-    rows = (
-        (
-            each.feed, each.state, each.new_today, ago(each.last_committed_event_time, now),
-            ago(each.last_received_at, now), each.cause,
-        )
+    lines = [table(
+        {
+            "feed": each.feed, "state": each.state, "new_today": each.new_today,
+            "newest_data": ago(each.last_committed_event_time, now),
+            "last_contact": ago(each.last_received_at, now), "cause": each.cause,
+        }
         for each in found
-    )  # fmt: skip
-    lines = [table(("FEED", "STATE", "NEW TODAY", "NEWEST DATA", "LAST CONTACT", "CAUSE"), rows)]
+    )]  # fmt: skip
     troubled = [e for e in found if e.cause and (e.state is State.STALE or len(found) == 1)]
     lines += [
         f"\n{each.feed}: {each.cause and in_words(each.cause)}.\n  {each.evidence}\n"
@@ -75,9 +63,8 @@ def _as_text(found: list[Status], now: datetime) -> str:
     return "\n".join(lines)
 
 
-@click.command()
+@command()
 @click.option("--timeout", type=click.FloatRange(0), help="Give up after this many seconds.")
-@invoked
 async def wait(invocation: Invocation, timeout: float | None) -> int:
     """Return once all that was acknowledged or asked for so far is committed or dead-lettered."""
     js = (await invocation.log()).js
@@ -88,7 +75,7 @@ async def wait(invocation: Invocation, timeout: float | None) -> int:
         backlogs = [await streams.backlog(js, consumer) for consumer in streams.PIPELINE]
         waiting = {each.consumer.name: each.messages for each in backlogs if each.messages}
         if waiting:
-            tell(
+            invocation.tell(
                 "arrivals: still waiting for " + ", ".join(f"{k} ({n})" for k, n in waiting.items())
             )
             invocation.report({"done": False, "waiting": waiting}, "")

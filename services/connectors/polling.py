@@ -9,14 +9,16 @@ from arrivals.schemas.log import Delivery
 from arrivals.shared.base.errors import Unavailable
 from arrivals.shared.base.names import DeliveryIds
 from arrivals.shared.base.outages import OUTAGES
+from arrivals.shared.broker import objects
 from arrivals.shared.broker.log import Log
 from arrivals.shared.broker.timeline import Timeline
-from arrivals.shared.connectors import health
+from arrivals.shared.connectors import health, managing
 from arrivals.shared.connectors.answers import Answer, at
 from arrivals.shared.connectors.config import Config, filled, followed, length
 from arrivals.shared.connectors.link import Link
 from arrivals.shared.formats.files.ical import is_calendar
-from arrivals.shared.imports import importing
+from arrivals.shared.hosting.connections import Connections
+from arrivals.shared.imports import calendars
 from arrivals.shared.model.accounting import Account
 from arrivals.shared.model.incidents import Finding
 from arrivals.shared.model.states import Cause, Kind, Reach
@@ -214,12 +216,12 @@ class Poll:
         delivery = Delivery(_ids.next(), run.feed, b"", batch=f"run-{run.id}", hints=hints)
         # The first read of a source is history, and should raise no audit.
         delivery.backfill = self._link.connector.read_until is None
-        await importing.store(self._log, delivery, body)
+        await objects.store(self._log, delivery, body)
         if config.calendar and is_calendar(body):
             await self._committed([delivery.id], count=False)
             layer = (await Timeline.of_feed(self._log, run.feed)).layer(run.feed)
             async with self._pool.acquire() as connection:
-                extra = await importing.withdraw(
+                extra = await calendars.withdraw(
                     connection, self._log, self._feed, layer, delivery, body, complete=True
                 )
             await self._committed([extra] if extra else [])
@@ -259,3 +261,13 @@ def _nothing_stored(run: Run, now: datetime) -> Finding:
         command,
         now,
     )
+
+
+async def poll_now(via: Connections, feed: str) -> Run:
+    """One run, as soon as no other process is at it."""
+    resources = (await managing.linked(via, feed)).resources
+    while True:
+        async with leased(resources.pool, feed) as lease:
+            if lease:
+                return await Poll(await Link.load(resources, feed), await via.log(), lease).run()
+        await asyncio.sleep(0.2)

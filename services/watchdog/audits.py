@@ -15,12 +15,14 @@ from arrivals.shared.base.timestamps import rfc3339
 from arrivals.shared.broker import streams, subjects
 from arrivals.shared.broker.connection import ask_servers
 from arrivals.shared.broker.log import Log
+from arrivals.shared.feeds.choosing import matching
+from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.model.accounting import Day
 from arrivals.shared.model.catalogue import CALENDAR
 from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.model.incidents import Finding
 from arrivals.shared.model.states import Cause, Kind
-from arrivals.shared.store import feeds, incidents, watching
+from arrivals.shared.store import feeds, incidents, status, watching
 from arrivals.shared.store.database import Connection
 
 _NEARLY_FULL = 0.85
@@ -255,3 +257,13 @@ async def storage(log: Log, *, now: datetime) -> list[Finding]:
         for name, used, most, remedy in usage
         if most > 0 and used > min(_NEARLY_FULL * most, max(most - limits.MESSAGE_BYTES, most / 2))
     ]  # fmt: skip
+
+
+async def audit_now(via: Connections, pattern: str | None, *, now: datetime) -> list[Finding]:
+    """Every audit of the matching feeds, or with None of all feeds and of Arrivals itself."""
+    connection, log = await via.database(), await via.log()
+    names = list(await status.feed_ids(connection))
+    checks = tuple(each for each in WEEKLY + DAILY if not pattern or each is not Kind.LOG)
+    chosen = matching(pattern, names) if pattern else names
+    found = [each async for each in audit(connection, log, checks, chosen, now=now)]
+    return found if pattern else found + await storage(log, now=now)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from arrivals.shared.base.durations import spoken
 from arrivals.shared.broker.backlog import Held
-from arrivals.shared.feeds import causes
+from arrivals.shared.feeds import explaining
 from arrivals.shared.model.incidents import Finding, Transitions
 from arrivals.shared.model.states import Cause, Kind, State
 from arrivals.shared.store import incidents, status, watching
@@ -58,10 +58,10 @@ def _backlog(held: Held, now: datetime) -> Finding:
 
 def _stale(each: Status, now: datetime) -> Finding:
     assert each.stale_at is not None
-    causes.explain(each, now=now)
+    explaining.explain(each, now=now)
     what = f"{each.feed} ({each.metric})" if each.metric else each.feed
     cause = each.cause or Cause.NOTHING_RECEIVED
-    summary = f"{what} is stale: {causes.in_words(cause)}"
+    summary = f"{what} is stale: {explaining.in_words(cause)}"
     return Finding(
         Kind.STALE, each.feed, each.feed, cause, summary, each.evidence or "",
         each.next_command or "", each.stale_at,
@@ -84,7 +84,7 @@ def judge(
     any_held = False
     for each in overdue:
         finding = _stale(each, now)
-        waiting = causes.may_be_held(each, held)
+        waiting = explaining.may_be_held(each, held)
         any_held |= waiting
         # A sender that was paused gets its grace again when the pause ends.
         grace = finding.since - (each.late_at or finding.since)
@@ -100,7 +100,7 @@ def judge(
     if pipeline.down and pipeline.down_since:
         findings.append(outage(pipeline.down, pipeline.down_since))
         findings[-1].muted = now - pipeline.down_since < patience
-    if held and now - held.since > causes.NOTICEABLE_WAIT:
+    if held and now - held.since > explaining.NOTICEABLE_WAIT:
         findings.append(_backlog(held, now))
         findings[-1].muted = not any_held and now - held.since < _LONG_WAIT
     return findings

@@ -1,7 +1,6 @@
 """Taking a backup while ingestion runs, and restoring one."""
 
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -14,22 +13,19 @@ from arrivals.schemas.settings import Settings
 from arrivals.shared.backups import files
 from arrivals.shared.base import home
 from arrivals.shared.base.errors import WrongUse
-from arrivals.shared.broker import connection as broker
 from arrivals.shared.broker import snapshots, streams, subjects
-from arrivals.shared.broker.log import Log
 from arrivals.shared.corrections.applying import turn
 from arrivals.shared.corrections.rebuild import reconcile
-from arrivals.shared.store import database, dump, removal
+from arrivals.shared.hosting.connections import Connections
+from arrivals.shared.store import dump, removal
 
 # Each is copied after whatever refers to it: the database and tokens to LOG, and LOG to bodies.
 _STREAMS = (f"KV_{streams.ACCESS}", streams.LOG, f"OBJ_{streams.OBJECTS}", streams.DEAD)
 
 
 async def back_up(settings: Settings, folder: Path, *, now: datetime) -> BackupManifest:
-    async with (
-        database.connect(home.database_url(settings), database.UNHURRIED) as connection,
-        broker.connect(home.nats_url(settings)) as client,
-    ):
+    async with Connections(settings) as via:
+        connection, client = await via.database(), await via.client()
         await removal.hold_off(connection)
         files.begin(folder)
         migration, newest = await dump.dump(connection, folder, files.create)
@@ -51,34 +47,28 @@ async def back_up(settings: Settings, folder: Path, *, now: datetime) -> BackupM
     return manifest
 
 
-async def restore(
-    settings: Settings, folder: Path, manifest: BackupManifest, progress: Callable[[int, int], None]
-) -> int:
+async def restore(via: Connections, folder: Path, manifest: BackupManifest) -> int:
     """Fill an empty broker and database. Returns how many deliveries only the log had."""
-    async with (
-        database.connect(home.database_url(settings), database.UNHURRIED) as connection,
-        broker.connect(home.nats_url(settings)) as client,
-    ):
-        log = Log(client)
-        await dump.check_empty(connection)
+    settings, log, connection = via.settings, await via.log(), await via.database()
+    await dump.check_empty(connection)
+    with suppress(NotFoundError):
+        if (await log.js.stream_info(streams.LOG)).state.messages:
+            raise WrongUse("the broker's log is not empty; restore only into an empty one")
+    for stream in _STREAMS:
         with suppress(NotFoundError):
-            if (await log.js.stream_info(streams.LOG)).state.messages:
-                raise WrongUse("the broker's log is not empty; restore only into an empty one")
-        for stream in _STREAMS:
-            with suppress(NotFoundError):
-                await log.js.delete_stream(stream)
-            described = msgspec.json.decode((folder / f"stream.{stream}.json").read_bytes())
-            described["config"]["num_replicas"] = settings.replicas
-            with (folder / f"stream.{stream}.snapshot").open("rb") as file:
-                await snapshots.load(client, described, file)
-        await dump.load(connection, folder, manifest.migration)
-        found = await reconcile(settings, log, connection, progress)
-        for feed in {
-            e.subject.removeprefix(subjects.CORRECTION)
-            async for e in log.following(subjects.CORRECTION + ">")
-        }:
-            async with turn(settings, log, feed) as held:
-                await held.apply_due()
-        await streams.ensure_consumer(log.js, streams.VALIDATION, after=found.through)
-        await streams.ensure(log.js, settings)
+            await log.js.delete_stream(stream)
+        described = msgspec.json.decode((folder / f"stream.{stream}.json").read_bytes())
+        described["config"]["num_replicas"] = settings.replicas
+        with (folder / f"stream.{stream}.snapshot").open("rb") as file:
+            await snapshots.load(log.client, described, file)
+    await dump.load(connection, folder, manifest.migration)
+    found = await reconcile(via)
+    for feed in {
+        e.subject.removeprefix(subjects.CORRECTION)
+        async for e in log.following(subjects.CORRECTION + ">")
+    }:
+        async with turn(settings, log, feed) as held:
+            await held.apply_due()
+    await streams.ensure_consumer(log.js, streams.VALIDATION, after=found.through)
+    await streams.ensure(log.js, settings)
     return found.recovered

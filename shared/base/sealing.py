@@ -2,13 +2,17 @@
 
 import base64
 import hashlib
+from typing import TypeVar
 from urllib.parse import urlsplit
 
+import msgspec
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 
 from arrivals.schemas.settings import Settings
 from arrivals.shared.base import home
 from arrivals.shared.base.errors import BadData, WrongUse
+
+T = TypeVar("T")
 
 
 class Sealer:
@@ -47,3 +51,6 @@ class Sealer:
             raise BadData(
                 "a stored secret was sealed with a key that is not in ARRIVALS_KEYS"
             ) from None
+
+    def open_as(self, kind: type[T], sealed: str) -> T:
+        return msgspec.json.decode(self.open(sealed), type=kind)

@@ -87,3 +87,14 @@ class Objects:
         for subject in (f"C.{info.nuid}", f"M.{urlsafe_b64encode(name.encode()).decode()}"):
             async for entry in matching(self._client, _STREAM, f"$O.{OBJECTS}.{subject}"):
                 await remove(self._client, _STREAM, entry.position, overwrite=overwrite)
+
+
+async def store(
+    log: Log, delivery: Delivery, body: Body, progress: Callable[[int], None] = lambda _: None
+) -> None:
+    """Large bodies go in parts named by their content, so an interrupted upload resumes."""
+    if len(body) <= limits.INLINE_BYTES:
+        delivery.body = body[:]
+    else:
+        delivery.objects = await Objects(log).write(delivery.feed, body, progress)
+    await log.append_deliveries([delivery])

@@ -73,7 +73,7 @@ class Link:
 
     def _open(self, sealed: str) -> None:
         self._sealed = sealed
-        self.secrets = msgspec.json.decode(self.resources.sealer.open(sealed), type=Secrets)
+        self.secrets = self.resources.sealer.open_as(Secrets, sealed)
         self._known |= {self.secrets.access_token or "", self.secrets.refresh_token or ""}
 
     def hidden(self, data: bytes) -> bytes:

@@ -1,36 +1,83 @@
-"""Turning an operator's wish into corrections, and following them to their end."""
+"""Replay, time repair and undo: from an operator's wish to corrections that are done."""
 
 import asyncio
 import uuid
-from collections.abc import Callable
+from dataclasses import astuple
 from datetime import datetime
 
 import msgspec
 
-from arrivals.schemas.log import Action, Correction, Undo
-from arrivals.shared.base.errors import WrongUse
+from arrivals.schemas.log import Action, Correction, Replay, TimeRepair, Undo
+from arrivals.shared.base.errors import BadData, WrongUse
 from arrivals.shared.broker import streams, subjects
-from arrivals.shared.broker.log import Log
+from arrivals.shared.corrections.applying import turn
 from arrivals.shared.corrections.report import Report
 from arrivals.shared.feeds.choosing import matching
+from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.store import corrections, status
 from arrivals.shared.store.corrections import Selection
-from arrivals.shared.store.database import Connection
 
 _MOST_RANGES = 50_000  # what fits one message
 
 
-async def plan(
-    connection: Connection,
-    log: Log,
+class WouldMerge(BadData):
+    """A time repair would put different records on one row. `report` is that of its dry run."""
+
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        super().__init__(
+            f"{report.withdrawn} rows would land on the time of a different record and be "
+            "merged with it; narrow the repair, or pass --merge to let the later one win"
+        )
+
+
+async def correct(
+    via: Connections,
     pattern: str,
     action: Action,
     selection: Selection,
     *,
+    dry_run: bool,
+    merge: bool = False,
     now: datetime,
+) -> list[Report]:
+    """One report for each matching feed that has chosen deliveries."""
+    _check(action, selection)
+    planned = await _plan(via, pattern, action, selection, now)
+    named = (selection.batch or selection.delivery) and not selection.dead_letters
+    if not planned and (named or not isinstance(action, Replay)):
+        raise WrongUse("no delivery matches; --since and --until are times of receipt")
+    if dry_run:
+        return [await _try_out(via, *each) for each in planned]
+    for each in planned if isinstance(action, TimeRepair) and not merge else ():
+        if (report := await _try_out(via, *each)).withdrawn and report.disagreements:
+            raise WouldMerge(report)
+    for correction, _ in planned:
+        await (await via.log()).append(subjects.CORRECTION + correction.feed, correction)
+    try:
+        return [await _follow(via, *each) for each in planned]
+    except asyncio.CancelledError:
+        via.tell("The correction is in the log and will go on; see arrivals wait.")
+        raise
+
+
+def _check(action: Action, selection: Selection) -> None:
+    match action:
+        case Replay(dead_letters=True, withdraw=True):
+            raise WrongUse("--dead-letters leaves accepted records alone, so it cannot --withdraw")
+        case TimeRepair(start=None, end=None) if not any(astuple(selection)):
+            raise WrongUse("say what to repair: --batch, --delivery, --since, --from and the like")
+        case Undo() if not any(astuple(selection)):
+            raise WrongUse("say what to undo: --delivery, --batch, --since or --until")
+
+
+async def _plan(
+    via: Connections, pattern: str, action: Action, selection: Selection, now: datetime
 ) -> list[tuple[Correction, int]]:
-    """One correction for each feed that has chosen deliveries, with their number."""
-    through = await streams.drain(log.js)
+    """Each with its number of deliveries."""
+    log, connection = await via.log(), await via.database()
+    async with via.showing(lambda: "waiting for validation and commit to catch up"):
+        through = await streams.drain(log.js)
     trimmed = await log.trimmed_through() if isinstance(action, Undo) else 0
     ids, planned = await status.feed_ids(connection), []
     for name in matching(pattern, list(ids)):
@@ -55,19 +102,22 @@ async def plan(
     return planned
 
 
-async def ask(log: Log, correction: Correction) -> None:
-    await log.append(subjects.CORRECTION + correction.feed, correction)
+async def _try_out(via: Connections, correction: Correction, total: int) -> Report:
+    report = Report(correction.feed)
+    async with (
+        via.showing(lambda: report.progress(total)),
+        turn(via.settings, await via.log(), correction.feed) as held,
+    ):
+        await held.try_out(correction, report)
+    return report
 
 
-async def follow(
-    connection: Connection,
-    correction: Correction,
-    progress: Callable[[Report], None] = lambda _: None,
-) -> Report:
-    while True:
-        if noted := await corrections.progress(connection, correction.id):
-            report = msgspec.json.decode(noted[1], type=Report)
-            if noted[0]:
-                return report
-            progress(report)
-        await asyncio.sleep(0.02)
+async def _follow(via: Connections, correction: Correction, total: int) -> Report:
+    report: Report | None = None
+    async with via.showing(lambda: report.progress(total) if report else "waiting for commit"):
+        while True:
+            if noted := await corrections.progress(await via.database(), correction.id):
+                report = msgspec.json.decode(noted[1], type=Report)
+                if noted[0]:
+                    return report
+            await asyncio.sleep(0.02)

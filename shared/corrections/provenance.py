@@ -8,14 +8,17 @@ from msgspec import Struct
 
 from arrivals.schemas.log import Delivery
 from arrivals.schemas.work import Observation
+from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.base.names import received_at
 from arrivals.shared.base.timestamps import instant
 from arrivals.shared.corrections.sources import Source
 from arrivals.shared.formats.registry import parser_version
+from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.model.accounting import Account
 from arrivals.shared.model.merge import is_deleted, version
 from arrivals.shared.parsing.bodies import Opened
 from arrivals.shared.parsing.layers import read
+from arrivals.shared.store import corrections, feeds, observations
 
 
 class Standing(StrEnum):
@@ -48,12 +51,32 @@ def _is_same(each: Observation, row: dict[str, Any]) -> bool:
     return key == (row["metric"], row["variant"], row["event_time_utc"])
 
 
-async def versions(source: Source, accounts: list[Account], row: dict[str, Any]) -> list[Version]:
-    """Oldest first, so the current one is last unless a later one was undone."""
-    found = []
+class Provenance(Struct):
+    """`versions` are oldest first, so the current one is last unless a later one was undone."""
+
+    id: str
+    feed: str
+    metric: str
+    versions: list[Version]
+
+
+async def trace(via: Connections, name: str, wanted: str | None, at: datetime | None) -> Provenance:
+    """Of the one observation with this id or source id, at this time, or both."""
+    if wanted is None and at is None:
+        raise WrongUse("give an ID, or an event time with --at")
+    connection = await via.database()
+    feed = await feeds.read(connection, name)
+    rows = await observations.find(connection, feed, wanted, at)
+    if len(rows) != 1:
+        others = "".join(f"\n  {row['id']}  {row['metric']}" for row in rows)
+        raise WrongUse(f"several match; choose one:{others}" if rows else "no such observation")
+    row, source, found = rows[0], await Source.load(await via.log(), name), []
+    by_id = row["source_record_id"] is not None
+    accounts = await corrections.overlapping(connection, feed.id, row["event_time_utc"], by_id)
     async for account, delivery, opened in source.bodies(accounts):
         found += _in_delivery(source, account, delivery, opened, row)
-    return [each for _, each in sorted(found, key=lambda pair: pair[0])]
+    found.sort(key=lambda pair: pair[0])
+    return Provenance(row["id"], name, row["metric"], [each for _, each in found])
 
 
 def _in_delivery(

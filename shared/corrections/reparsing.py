@@ -141,8 +141,7 @@ class Reparsing:
         for letter in chunk.letters[:1]:
             report.note(Example("rejected", detail=letter.detail))
         if despite := part.kept_despite:
-            detail = f"record {despite.record + 1}: {despite.field or ''} {despite.message}"
-            report.note(Example("kept", detail=ascii(" ".join(detail.split()))[1:-1]))
+            report.note(Example("kept", detail=f"record {despite.record + 1}: {despite.detail}"))
 
 
 def _blank(account: Account) -> Account:

@@ -40,6 +40,11 @@ class Report(Struct):
     written: int = 0
     examples: list[Example] = []
 
+    def progress(self, total: int | None = None) -> str:
+        share = f"{self.deliveries:,}" + (f" of {total:,}" if total else "")
+        records = f"{self.read:,} records read, {self.written:,} written"
+        return f"{self.feed}: {share} deliveries, {records}"
+
     def note(self, example: Example) -> None:
         if sum(each.kind == example.kind for each in self.examples) < MOST_EXAMPLES:
             self.examples.append(example)

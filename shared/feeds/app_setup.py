@@ -19,7 +19,17 @@ class App(msgspec.Struct):
     link: str | None = None
 
 
-def apps(format_name: str, feed: str, url: str, token: str) -> list[App]:
+class Credentials(msgspec.Struct):
+    feed: str
+    url: str
+    token: str
+    subject: str
+    nats_url: str
+    inbox_prefix: str
+    apps: list[App]
+
+
+def _apps(format_name: str, feed: str, url: str, token: str) -> list[App]:
     person, _, name = feed.partition(".")
     secret, header = f"{url}/{token}", f"Authorization: Bearer {token}"
     if format_name == "owntracks":
@@ -73,18 +83,15 @@ def reach_warning(url: str) -> str | None:
     return None
 
 
-def credentials(settings: Settings, name: str, token: str) -> dict[str, str]:
+def credentials(settings: Settings, name: str, token: str, format_name: str) -> Credentials:
     base = settings.public_url or f"http://{home.reachable(settings.host)}:{settings.port}"
     broker = urlsplit(settings.public_nats_url or home.nats_url(settings).split(",")[0])
     host = broker.hostname or ""
     if not settings.public_nats_url and settings.public_url and settings.host != "127.0.0.1":
         host = urlsplit(settings.public_url).hostname or host
     address = f"{home.reachable(host)}:{broker.port or 4222}"
-    return {
-        "feed": name,
-        "url": f"{base.rstrip('/')}/v1/ingest/{name}",
-        "token": token,
-        "subject": subjects.DIRECT + name,
-        "nats_url": f"{broker.scheme}://{name}:{token}@{address}",
-        "inbox_prefix": subjects.inbox_prefix(name),
-    }
+    url = f"{base.rstrip('/')}/v1/ingest/{name}"
+    return Credentials(
+        name, url, token, subjects.DIRECT + name, f"{broker.scheme}://{name}:{token}@{address}",
+        subjects.inbox_prefix(name), _apps(format_name, name, url, token),
+    )  # fmt: skip

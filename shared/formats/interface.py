@@ -69,6 +69,12 @@ class Rejected(Struct):
     metric: str | None = None
     text: bytes | None = None
 
+    @property
+    def detail(self) -> str:
+        """The field and what is wrong with it, safe to print."""
+        text = f"{self.field or ''} {self.message}".strip()
+        return text if text.isprintable() else ascii(text)[1:-1]
+
     @classmethod
     def because(
         cls, record: int, error: BaseException, *, rest: bool = False, metric: str | None = None

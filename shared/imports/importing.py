@@ -1,96 +1,152 @@
-"""Putting a file into the log as it is, and finding out what it would add."""
+"""Putting files into the log as they are, or finding out what they would add."""
 
-import tempfile
-import zipfile
-from collections.abc import Callable, Iterator
+import asyncio
+import secrets
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import datetime
 from pathlib import Path
-from typing import IO
 
+import msgspec
+
+from arrivals.schemas.api import DeliveryReport, DeliveryState
 from arrivals.schemas.log import Delivery
 from arrivals.shared.base import limits
-from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.errors import Invalid, WrongUse
 from arrivals.shared.base.names import DeliveryIds
-from arrivals.shared.broker.log import Log
-from arrivals.shared.broker.objects import Objects
-from arrivals.shared.formats import Body
-from arrivals.shared.formats.files.apple_health import ROUTES, is_left_out, is_route
-from arrivals.shared.formats.files.xml_elements import root_of
+from arrivals.shared.base.timestamps import utc_now
+from arrivals.shared.broker import objects
+from arrivals.shared.broker.timeline import Timeline
+from arrivals.shared.feeds.changes import ParsingChange
+from arrivals.shared.formats import Body, Context
+from arrivals.shared.formats.containers import mapped
+from arrivals.shared.formats.files.importing import members
+from arrivals.shared.formats.interface import BY_CONTENT
+from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.imports import calendars
+from arrivals.shared.imports.files import files_in, opened
+from arrivals.shared.model.accounting import Counts
 from arrivals.shared.model.freshness import FeedState
-from arrivals.shared.parsing.background import stepped
-from arrivals.shared.parsing.parts import Layer, parts
-from arrivals.shared.store.database import Connection
+from arrivals.shared.parsing.bodies import Opened, open_file
+from arrivals.shared.parsing.chunks import chunks_of
+from arrivals.shared.parsing.layers import Recipe
+from arrivals.shared.parsing.parts import Layer
+from arrivals.shared.store import deliveries, feeds, letters
+from arrivals.shared.store.rehearsal import rehearse
+
+_MOST_EXAMPLES = 3
 
 
-def _is_apple_export(path: Path) -> bool:
-    if path.suffix.lower() != ".xml" or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return (root_of(file.read(256 * limits.KB)) or [""])[0] == "HealthData"
+class File(Counts):
+    """What became of one file. `skipped` says why it was not read."""
+
+    path: str
+    format: str | None = None
+    delivery: str | None = None
+    skipped: str | None = None
+    unread_columns: list[str] = msgspec.field(default_factory=list)
+    rejections: list[str] = msgspec.field(default_factory=list)
 
 
-def files_in(path: Path) -> Iterator[Path]:
-    """In order of name. An unzipped Apple export stands for the files that came with it."""
-    if not path.is_dir():
-        yield path
-        return
-    inside = sorted(each for each in path.iterdir() if not each.name.startswith("."))
-    has_export = any(map(_is_apple_export, inside))
-    for each in inside:
-        if each.is_file() or (each.is_dir() and not each.is_symlink()):
-            for file in files_in(each):
-                within = file.relative_to(path)
-                if not (has_export and (is_route(within) or is_left_out(within))):
-                    yield file
+class Imported(Counts):
+    batch: str
+    dry_run: bool
+    files: list[File]
 
 
-def opened(path: Path) -> IO[bytes]:
-    """The file, or for an unzipped Apple export, a zip of it with its routes."""
-    routes = sorted((path.parent / ROUTES).glob("*.gpx")) if _is_apple_export(path) else []
-    if path.stat().st_size > limits.FILE_BYTES:
-        raise WrongUse(f"{path} is over {limits.FILE_BYTES // limits.GB} GB")
-    if not routes:
-        return path.open("rb")
-    packed = tempfile.TemporaryFile()  # noqa: SIM115
-    with zipfile.ZipFile(
-        packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
-    ) as archive:
-        for each in (path, *routes):
-            archive.write(each, each.relative_to(path.parent))
-    return packed
-
-
-async def store(
-    log: Log, delivery: Delivery, body: Body, progress: Callable[[int], None] = lambda _: None
-) -> None:
-    """Large bodies go in parts named by their content, so an interrupted upload resumes."""
-    if len(body) <= limits.INLINE_BYTES:
-        delivery.body = body[:]
-    else:
-        delivery.objects = await Objects(log).write(delivery.feed, body, progress)
-    await log.append_deliveries([delivery])
-
-
-async def withdraw(
-    connection: Connection,
-    log: Log,
-    feed: FeedState,
-    layer: Layer,
-    calendar: Delivery,
-    body: Body,
+async def import_files(
+    via: Connections,
+    name: str,
+    paths: Iterable[Path],
+    own: ParsingChange,
     *,
-    complete: bool,
-) -> bytes | None:
-    """Delete the occurrences that this committed calendar lacks. Returns that delivery's id."""
-    read = [part async for part in stepped(parts(body, layer, calendar), body)]
-    if any(part.rejected for part in read):
-        return None  # what could not be read is not gone
-    present = [each for part in read for each in part.observations]
-    gone = await calendars.withdrawals(connection, feed.id, present, complete=complete)
-    if gone is None:
-        return None
-    deletions = Delivery(
-        DeliveryIds().next(), feed.name, b"", batch=calendar.batch, hints={"format": "native"}
-    )
-    await store(log, deletions, gone)
-    return deletions.id
+    batch: str | None,
+    dry_run: bool,
+    now: datetime,
+) -> Imported:
+    """`own` has any zone and mapping that these files take in place of the feed's."""
+    if batch is not None and not (0 < len(batch) <= limits.LABEL_LENGTH and batch.isprintable()):
+        raise WrongUse(f"a batch's label is 1 to {limits.LABEL_LENGTH} printable characters")
+    feed = await feeds.read(await via.database(), name)
+    layer = (await Timeline.of_feed(await via.log(), name)).layer(name)
+    hints = {key: value for key, value in asdict(own).items() if value and value != "none"}
+    hints |= BY_CONTENT | {"format": "import"}
+    batch = batch or f"import-{now:%Y%m%dT%H%M%S}-{secrets.token_hex(3)}"
+    result = Imported(batch, dry_run, [File(str(e)) for path in paths for e in files_in(path)])
+    job, ids = _Job(via, feed, layer), DeliveryIds()
+    async with via.showing(lambda: job.line):
+        for file in result.files:
+            delivery = Delivery(ids.next(), name, b"", batch=batch, backfill=True, hints=hints)
+            with opened(Path(file.path)) as source:
+                _recognise(file, mapped(source), layer.context(delivery))
+                if file.format:
+                    take = job.try_out if dry_run else job.send
+                    await take(file, delivery, open_file(source, as_it_is=True))
+        for file in result.files:
+            if file.delivery:
+                await job.follow(file)
+            result.add(file)
+    return result
+
+
+def _recognise(file: File, body: Body, context: Context) -> None:
+    file.skipped = "is empty"
+    try:
+        for kind, _, parser in members(body, context) if len(body) else ():
+            if not isinstance(parser, Invalid):
+                file.format, file.skipped, file.unread_columns = kind, None, context.unread
+                return
+            file.skipped = parser.message
+    except Invalid as error:
+        file.skipped = error.message
+
+
+@dataclass(slots=True)
+class _Job:
+    via: Connections
+    feed: FeedState
+    layer: Layer
+    line: str = "waiting for validation"
+
+    async def try_out(self, file: File, delivery: Delivery, whole: Opened) -> None:
+        for parsed in chunks_of(delivery, 0, whole, Recipe((self.layer,)), now=utc_now()):
+            file.add(await rehearse(await self.via.database(), self.feed, parsed.chunk))
+            file.rejections += [letter.detail for letter in parsed.chunk.letters]
+            del file.rejections[_MOST_EXAMPLES:]
+            self.line = f"{file.path}: {file.records:,} records read"
+
+    async def send(self, file: File, delivery: Delivery, whole: Opened) -> None:
+        """An import that was interrupted goes on in the services, and is then only followed."""
+        connection, log = await self.via.database(), await self.via.log()
+        under_way = await deliveries.unfinished(connection, self.feed.id, whole.sha256)
+        file.delivery = (under_way or delivery.id).hex()
+        if under_way:
+            return
+
+        def progress(size: int) -> None:
+            self.line = f"{file.path}: {size / len(whole.body):.0%} stored"
+
+        await objects.store(log, delivery, whole.body, progress)
+        if file.format == "icalendar":
+            await self._committed(file.path, delivery.id)
+            if extra := await calendars.withdraw(
+                connection, log, self.feed, self.layer, delivery, whole.body, complete=False
+            ):
+                await self._committed(file.path, extra)
+
+    async def _committed(self, path: str, delivery: bytes) -> DeliveryReport:
+        pause = 0.005
+        while True:
+            if found := await deliveries.report(await self.via.database(), delivery):
+                self.line = f"{path}: {found.records:,} records committed"
+                if found.state is not DeliveryState.COMMITTING:
+                    return found
+            await asyncio.sleep(pause := min(pause * 1.5, 0.2))
+
+    async def follow(self, file: File) -> None:
+        found = await self._committed(file.path, bytes.fromhex(file.delivery or ""))
+        file.add(msgspec.convert(found, Counts, from_attributes=True))
+        for name in found.dead_letters[:_MOST_EXAMPLES]:
+            with suppress(WrongUse):  # it was repaired just now
+                file.rejections += [(await letters.find(await self.via.database(), name))["detail"]]

@@ -1,18 +1,16 @@
 """Removing a person from the broker and the database. After a crash, running it again finishes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from arrivals.schemas.log import Erasure
-from arrivals.shared.base.names import person_of
+from arrivals.shared.base.names import check_person, person_of
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker import streams, subjects
-from arrivals.shared.broker.access import Access
 from arrivals.shared.broker.connection import disconnect_collectors
 from arrivals.shared.broker.log import Entry, Log, matching, remove
 from arrivals.shared.broker.objects import Objects
+from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.store import removal
-from arrivals.shared.store.database import Connection
 
 
 @dataclass(slots=True)
@@ -39,26 +37,25 @@ async def _take_out(log: Log, entry: Entry, person: str) -> int:
     return len(deliveries) - len(others)
 
 
-async def erase(
-    log: Log, connection: Connection, report: Erased, progress: Callable[[int, int], None]
-) -> None:
-    person, client, access = report.person, log.client, Access(log.client)
+async def erase(via: Connections, person: str) -> Erased:
+    report, position, through = Erased(check_person(person)), 0, 0
+    log, connection, access = await via.log(), await via.database(), await via.access()
+    client = log.client
     await removal.take_turn(connection)
     await log.append(subjects.ERASURE + person, Erasure(person, utc_now(), False))
     await removal.stop_sources(connection, person)
     await access.remove_readers(person)
     for feed in await access.remove_feeds(person):
         await disconnect_collectors(client, feed)
-    done = 0
-    while True:  # again, for what was on its way when the credentials went
-        through, before = await streams.drain(log.js), report.deliveries
-        first = (await log.js.stream_info(streams.LOG)).state.first_seq
-        async for entry in log.each(range(max(done + 1, first), through + 1), moved=False):
-            report.deliveries += await _take_out(log, entry, person)
-            progress(entry.position, through)
-        if done and report.deliveries == before:
-            break
-        done = through
+    async with via.showing(lambda: f"reading the log: {position:,} of {through:,}"):
+        while True:  # again, for what was on its way when the credentials went
+            done, before, through = through, report.deliveries, await streams.drain(log.js)
+            first = (await log.js.stream_info(streams.LOG)).state.first_seq
+            async for entry in log.each(range(max(done + 1, first), through + 1), moved=False):
+                report.deliveries += await _take_out(log, entry, person)
+                position = entry.position
+            if done and report.deliveries == before:
+                break
     for stream, prefix in (
         (streams.DEAD, subjects.DEAD),
         (streams.LOG, subjects.CORRECTION),
@@ -74,3 +71,4 @@ async def erase(
             report.objects += 1
     report.feeds, report.rows = await removal.erase(connection, person)
     await log.append(subjects.ERASURE + person, Erasure(person, utc_now(), True))
+    return report

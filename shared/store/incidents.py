@@ -61,7 +61,7 @@ WHERE feed IS NULL AND kind = 'outage' AND subject IN ('broker', 'receipt')
 # Every route.
 _ROUTES = "SELECT id, kind, scope, shown, sealed FROM route ORDER BY id"
 # Add a route.
-_ADD_ROUTE = "INSERT INTO route (kind, scope, shown, sealed) VALUES ($1, $2, $3, $4) RETURNING id"
+_ADD_ROUTE = "INSERT INTO route (kind, scope, shown, sealed) VALUES ($1, $2, $3, $4) RETURNING *"
 # Remove a route with its unsent alerts.
 _REMOVE_ROUTE = "DELETE FROM route WHERE id = $1 RETURNING id"
 # Each route's first alert, if due. They go in order, so a recovery never overtakes its alarm.
@@ -197,8 +197,8 @@ async def routes(connection: Connection) -> list[Route]:
 
 async def add_route(
     connection: Connection, kind: RouteKind, scope: str | None, shown: str, sealed: str
-) -> int:
-    return int(await connection.fetchval(_ADD_ROUTE, kind, scope, shown, sealed))
+) -> Route:
+    return (await fetch(connection, Route, _ADD_ROUTE, kind, scope, shown, sealed))[0]
 
 
 async def remove_route(connection: Connection, route: int) -> bool:
@@ -222,8 +222,9 @@ async def settle_alert(connection: Connection, alert: int, retry_at: datetime | 
         await connection.execute(_SENT, alert)
 
 
-async def unsent(connection: Connection) -> dict[int, tuple[int, int]]:
-    return {row[0]: (row[1], row[2]) for row in await connection.fetch(_UNSENT)}
+async def unsent(connection: Connection) -> dict[int, dict[str, int]]:
+    rows = await connection.fetch(_UNSENT)
+    return {row["route_id"]: {"unsent": row["count"], "failures": row["max"]} for row in rows}
 
 
 async def feed_pings_due(connection: Connection, *, now: datetime) -> dict[int, datetime]:

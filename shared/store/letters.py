@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from arrivals.schemas.work import Letter
+from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.model.accounting import Account
 from arrivals.shared.store.database import Connection
 
@@ -31,8 +32,8 @@ ORDER BY l.delivery DESC, l.record DESC LIMIT $3
 """
 # One letter, pending or not.
 _ONE = f"{_SELECT} WHERE l.id = $1"
-# Take a letter off the list.
-_DISMISS = "UPDATE dead_letter SET dismissed = true WHERE id = $1 RETURNING id"
+# Take letters off the list.
+_DISMISS = "UPDATE dead_letter SET dismissed = true WHERE id = ANY($1)"
 # Those of these letters whose payload DEAD has already.
 _HELD = "SELECT id FROM dead_letter WHERE id = ANY($1) AND position IS NOT NULL"
 # Remove these deliveries' other letters, which are repaired.
@@ -63,13 +64,15 @@ async def pending(
     return [dict(row) for row in reversed(await connection.fetch(_LIST, feeds, now, limit))]
 
 
-async def find(connection: Connection, letter_id: str) -> dict[str, Any] | None:
-    row = await connection.fetchrow(_ONE, letter_id)
-    return dict(row) if row else None
+async def find(connection: Connection, letter_id: str) -> dict[str, Any]:
+    if row := await connection.fetchrow(_ONE, letter_id):
+        return dict(row)
+    raise WrongUse(f"there is no dead letter {letter_id}; it may have been repaired or expired")
 
 
-async def dismiss(connection: Connection, letter_id: str) -> bool:
-    return await connection.fetchval(_DISMISS, letter_id) is not None
+async def dismiss(connection: Connection, letter_ids: Iterable[str]) -> None:
+    """All of them, or none if one is unknown."""
+    await connection.execute(_DISMISS, [(await find(connection, e))["id"] for e in letter_ids])
 
 
 async def expire(connection: Connection, *, now: datetime) -> None:

@@ -57,12 +57,12 @@ def causes(feed):
 FIVE_WORKERS = """
 import asyncio, sys
 from arrivals.services.cli.command import Invocation
-from arrivals.services.cli.connectors import _link
+from arrivals.shared.connectors.managing import linked
 from arrivals.shared.connectors.health import probe
 
 async def main():
     invocation = Invocation(True)
-    links = [await _link(invocation, sys.argv[1]) for _ in range(5)]
+    links = [await linked(invocation, sys.argv[1]) for _ in range(5)]
     print("loaded", flush=True)
     sys.stdin.read()
     print(*[each.state for each in await asyncio.gather(*map(probe, links))])

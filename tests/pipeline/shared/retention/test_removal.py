@@ -109,10 +109,7 @@ def test_the_others_survive_a_crash_at_any_step_of_an_erasure(parts, monkeypatch
 
         with monkeypatch.context() as patch, pytest.raises(SystemError):
             patch.setattr(erasure, "remove", crashing)
-            report = erasure.Erased(gone.person)
-            with_servers(
-                parts, lambda *both, report=report: erasure.erase(*both, report, lambda *_: None)
-            )
+            parts.run("erase", gone.person, "--yes")
         assert "erase" in parts.run("rebuild", status=1).stderr
         assert ben.do("replay", "--dry-run")["missing"] == 0
         parts.run("erase", gone.person, "--yes")

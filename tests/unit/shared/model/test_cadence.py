@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arrivals.schemas.log import Cadence, Watch
-from arrivals.services.cli.cadence_options import CadenceChange
 from arrivals.shared.base.durations import parse_duration
 from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.feeds.changes import CadenceChange
 from arrivals.shared.model.cadence import CONTINUOUS, NEVER, Schedule
 from tests.simulation import scores
 

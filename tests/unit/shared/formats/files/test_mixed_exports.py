@@ -2,7 +2,7 @@
 
 import pytest
 
-from arrivals.shared.imports import importing
+from arrivals.shared.imports.files import files_in
 from tests import exports
 from tests.exports import content, iso
 from tests.unit.parsing import read
@@ -31,4 +31,4 @@ def test_a_folder_gives_its_other_files(tmp_path):
     for name, data in (EXPORT | OTHERS).items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(data)
-    assert [each.name for each in importing.files_in(tmp_path)] == ["a.csv", "export.xml", "b.zip"]
+    assert [each.name for each in files_in(tmp_path)] == ["a.csv", "export.xml", "b.zip"]

@@ -1,13 +1,18 @@
 """Why a feed is not fresh: the evidence, and the next command to run."""
 
+import asyncio
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from arrivals.shared.base.durations import spoken
+from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.base.timestamps import rfc3339
-from arrivals.shared.broker.backlog import Held
+from arrivals.shared.broker.backlog import Held, oldest_waiting
+from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.model.freshness import decode_contacts
 from arrivals.shared.model.states import Cause
-from arrivals.shared.store.status import Status
+from arrivals.shared.store.status import Status, statuses
 
 # Under load something is always in flight. Only a wait this long says anything.
 NOTICEABLE_WAIT = timedelta(seconds=3)
@@ -69,3 +74,15 @@ def explain(status: Status, held: Held | None = None, *, now: datetime) -> None:
         )
     status.evidence = " ".join(facts)
     status.next_command = _CAUSES[status.cause][1].format(feed=status.feed)
+
+
+async def explained(via: Connections, name: str | None, *, now: datetime) -> list[Status]:
+    """The state of one feed, of a person's or of all, each with its cause and evidence."""
+    found, held = await statuses(await via.database(), name, now=now), None
+    if any(each.cause for each in found):
+        with suppress(WrongUse, *OUTAGES):
+            async with asyncio.timeout(2):
+                held = await oldest_waiting(await via.client())
+    for each in found:
+        explain(each, held, now=now)
+    return found
