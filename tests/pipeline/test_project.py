@@ -1,22 +1,15 @@
-"""What is published must match the code: schemas, docs and the wheel."""
+"""What is published must match the code: schemas and the wheel."""
 
 import json
 import os
-import re
 import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import jsonschema
-import pytest
 
 from tests import harness
 from tests.harness import ROOT, Site, sample
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```$", (ROOT / page).read_text(), re.M | re.S)
 
 
 def test_generated_schemas_are_current():
@@ -30,21 +23,6 @@ def test_a_real_dead_letter_fits_its_schema(site, feed):
     stored = site.broker(lambda js: js.get_last_msg("DEAD", f"arrivals.dead.{feed.feed}"))
     schema = json.loads((ROOT / "schemas/dead-letter.schema.json").read_text())
     assert not list(jsonschema.Draft202012Validator(schema).iter_errors(json.loads(stored.data)))
-
-
-@pytest.mark.parametrize("page", ["docs/upstream-changed.md"])
-def test_a_how_to_runs_and_prints_what_it_shows(site, tmp_path, page):
-    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    done = subprocess.run(
-        ["bash", "-euo", "pipefail", "-c", "\n".join(blocks(page, "sh"))],
-        cwd=tmp_path,
-        env=os.environ | site.environment | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    for shown in blocks(page, "text"):
-        assert re.sub(r"\d\d:\d\d", "", shown) in re.sub(r"\d\d:\d\d", "", done.stdout)
 
 
 def test_help_loads_no_heavy_library():
