@@ -1,6 +1,6 @@
 """What a parser is given, and the one place where a record becomes an observation."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -24,7 +24,8 @@ class Context:
 
     A parser may set `note` to say what kind of delivery this was. `undecided` maps each record in
     a repeated hour to its other possible instant, for the order of records to settle. `unread`
-    lists the columns of a table that give no observation.
+    lists the columns of a table that give no observation. `other_layers` are the other settings
+    that a replay tries on the same body.
     """
 
     parsing: Parsing
@@ -33,8 +34,8 @@ class Context:
     hints: Mapping[str, str] = field(default_factory=dict)
     note: str | None = None
     undecided: dict[int, int] = field(default_factory=dict)
-
     unread: list[str] = field(default_factory=list)
+    other_layers: Sequence["Context"] = ()
     _vendors: dict[str, Metric] = field(default_factory=dict)
 
     def apart(self) -> "Context":

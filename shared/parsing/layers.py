@@ -69,12 +69,12 @@ def recipe(original: Layer, corrections: Sequence[tuple[Correction, Layer]]) -> 
     return Recipe(layers, undone, withdraws)
 
 
-def read(body: Body, layers: Sequence[Layer], delivery: Delivery) -> Iterator[Part]:
-    top = parts(body, layers[0], delivery)
-    if len(layers) == 1:
+def read(body: Body, layers: Sequence[Layer], delivery: Delivery, at: int = 0) -> Iterator[Part]:
+    top = parts(body, layers[at], delivery, layers)
+    if at + 1 == len(layers):
         return top
-    top_is_newer = all(layers[0].order > layer.order for layer in layers[1:])
-    return _overlay(top, _Below(read(body, layers[1:], delivery)), top_is_newer)
+    top_is_newer = all(layers[at].order > layer.order for layer in layers[at + 1 :])
+    return _overlay(top, _Below(read(body, layers, delivery, at + 1)), top_is_newer)
 
 
 class _Below:

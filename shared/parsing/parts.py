@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from operator import attrgetter
@@ -83,9 +83,12 @@ class Part:
         return sorted([*self.observations, *self.rejected, *self.ignored], key=by_record)
 
 
-def parts(body: Body, layer: Layer, delivery: Delivery) -> Iterator[Part]:
+def parts(
+    body: Body, layer: Layer, delivery: Delivery, among: Sequence[Layer] = ()
+) -> Iterator[Part]:
     """At least one part, whatever the parser does."""
     context = layer.context(delivery)
+    context.other_layers = [each.context(delivery) for each in among if each is not layer]
     conflicts, latest = Conflicts(), list[Observation]()
     for items, more in _cut(_items(body, context), context):
         part = Part.of(items)

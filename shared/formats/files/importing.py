@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import zip_longest
 from pathlib import PurePosixPath
 from zipfile import ZipFile, ZipInfo
+
+from msgspec.structs import replace
 
 from arrivals.shared.base import limits
 from arrivals.shared.base.errors import Invalid
@@ -80,20 +83,22 @@ def _zip_members(unpacker: Unpacker, body: Body, context: Context, level: int) -
 
 
 def _members(unpacker: Unpacker, body: Body, context: Context, level: int) -> Iterator[Member]:
-    if is_packed(body):
-        check_depth(level)
-        if body[:2] == GZIP:
-            yield from _members(unpacker, unpacker.gunzip(body), context, level + 1)
-        else:
-            yield from _zip_members(unpacker, body, context, level)
+    if not is_packed(body):
+        yield _recognised(in_utf8(body), context)
         return
-    plain = in_utf8(body)
+    check_depth(level)
+    if body[:2] == GZIP:
+        yield from _members(unpacker, unpacker.gunzip(body), context, level + 1)
+    else:
+        yield from _zip_members(unpacker, body, context, level)
+
+
+def _recognised(plain: Body, context: Context) -> Member:
     try:
         kind, parser = recognise(plain, context)
     except Invalid as error:
-        yield "", plain, error
-    else:
-        yield kind, plain, parser
+        return "", plain, error
+    return kind, plain, parser
 
 
 def members(body: Body, context: Context) -> Iterator[Member]:
@@ -101,30 +106,47 @@ def members(body: Body, context: Context) -> Iterator[Member]:
     return _members(Unpacker(), body, context, 0)
 
 
+def _items(parser: Parse | Invalid, plain: Body, context: Context) -> Iterator[Item]:
+    """One member's items. Its failure is its own, so that the members after it are still read."""
+    following = 0
+    try:
+        if isinstance(parser, Invalid):
+            raise parser
+        for item in parser(plain, context):
+            following = item.record + 1
+            yield item
+    except Exception as error:
+        yield (rejected := replace(Rejected.because(following, error), text=plain[-limits.KB :]))
+        # Layers are matched by record number. So a member that this layer cannot begin takes as
+        # many numbers as it has in the others, or a replay would match only its first record.
+        others = _in_other_layers(plain, context) if following == 0 else ()
+        for items in zip_longest(*others):
+            while following < max(item.record for item in items if item is not None):
+                yield replace(rejected, record=(following := following + 1))
+
+
+def _in_other_layers(plain: Body, context: Context) -> list[Iterator[Item]]:
+    found = [(_recognised(plain, other)[2], other.apart()) for other in context.other_layers]
+    return [_items(each, plain, other) for each, other in found if not isinstance(each, Invalid)]
+
+
 def parse(body: Body, context: Context) -> Iterator[Item]:
-    """Records are numbered on from one member to the next. One member's failure is its own."""
+    """Records are numbered on from one member to the next."""
     base, any_read, unknown = 0, False, None
     context.clock.zone = context.hints.get("zone") or context.clock.zone
     for _, plain, parser in members(body, context):
-        if isinstance(parser, Invalid):
+        if isinstance(parser, Invalid) and not _in_other_layers(plain, context):
             unknown = parser
             yield Ignored(base, "other_file")
             base += 1
             continue
-        any_read, last = True, -1
-        own = context.apart()
-        try:
-            for item in parser(plain, own):
-                last = item.record
-                if own.undecided and last in own.undecided:
-                    context.undecided[base + last] = own.undecided.pop(last)
-                item.record += base
-                yield item
-        except Exception as error:
-            last += 1
-            rejected = Rejected.because(base + last, error)
-            rejected.text = plain[-limits.KB :]
-            yield rejected
+        any_read, last, own = True, -1, context.apart()
+        for item in _items(parser, plain, own):
+            last = item.record
+            if own.undecided and last in own.undecided:
+                context.undecided[base + last] = own.undecided.pop(last)
+            item.record += base
+            yield item
         base += last + 1
     if unknown and not any_read:
         raise unknown

@@ -1,6 +1,7 @@
 """How an import's own options, its content and the feed's settings decide what a file means."""
 
 import json
+import zipfile
 
 import pytest
 
@@ -43,6 +44,57 @@ def test_a_replay_applies_a_later_mapping_as_trying_it_predicts(site, feed, file
     assert feed.times() == ["2026-03-10T23:00:00Z", "2026-03-11T23:00:00Z"]
     assert [each["event_time_utc"] for each in tried["observations"]] == feed.times()
     assert feed.letters() == []
+    assert rebuilds_the_same(feed)
+
+
+def zipped(path, **members):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, text in members.items():
+            archive.writestr(f"{name}.csv", text)
+    return path
+
+
+def march(time, days):
+    return f"{time},kg\n" + "".join(f"2026-03-{day}T08:00Z,{day + 60}\n" for day in days)
+
+
+@pytest.mark.parametrize("how", [(), ("--dead-letters",)])
+@pytest.mark.parametrize("first, then", [("when", "day"), ("day", "when")])
+def test_a_replay_joins_the_files_of_a_zip_that_each_mapping_reads(
+    feed, file, tmp_path, how, first, then
+):
+    files = {
+        "a": march("when", (11, 12, 13)),
+        "b": march("day", (14, 15)),
+        "c": march("when", (16, 17)),
+    }
+    archive = zipped(tmp_path / "all.zip", **files)
+    feed.do("import", archive, "--mapping", file("m.toml", weights(first)), status=1)
+    feed.do("feed set", "--mapping", file("n.toml", weights(then)))
+    assert feed.do("replay", *how)["withdrawn"] == 0
+    assert (feed.values(), feed.letters()) == ([71, 72, 73, 74, 75, 76, 77], [])
+    assert rebuilds_the_same(feed)
+
+
+def test_a_later_mapping_that_cannot_read_a_file_loses_none_of_its_rows(feed, file):
+    feed.do(
+        "import", file("a.csv", march("when", (11, 12, 13))), "--mapping", file("m.toml", weights())
+    )
+    feed.do("feed set", "--mapping", file("n.toml", weights("day")))
+    assert feed.do("replay")["kept"] == 3
+    assert (feed.values(), feed.letters()) == ([71, 72, 73], [])
+    assert rebuilds_the_same(feed)
+
+
+@pytest.mark.parametrize("how", [(), ("--dead-letters",)])
+def test_a_zips_unknown_file_is_read_whole_by_a_later_mapping(feed, file, tmp_path, how):
+    odd = "n,kg\n1773216000,71\n1773302400,72\nsoon,73\n1773475200,74\n"
+    known = "timestamp,weight (kg)\n2026-04-01T08:00Z,75\n2026-04-02T08:00Z,much\n2026-04-03T08:00Z,76\n"
+    feed.do("import", zipped(tmp_path / "odd.zip", a=odd, b=known), status=1)
+    assert feed.values() == [75, 76]
+    feed.do("feed set", "--mapping", file("n.toml", weights("n")))
+    feed.do("replay", *how)
+    assert (feed.values(), len(feed.letters())) == ([71, 72, 74, 75, 76], 2)
     assert rebuilds_the_same(feed)
 
 
