@@ -42,6 +42,7 @@ class Watcher:
     workout: tuple[str, str] | None = None
     behind: set[str] = field(default_factory=set)
     waiting: asyncio.Future[bytes] | None = None
+    ended: bool = False
 
     @property
     def cursor(self) -> bytes:
@@ -91,7 +92,7 @@ class Hub:
         self._wake.set()
 
     async def stream(self, watcher: Watcher) -> AsyncIterator[bytes]:
-        """Ends when it is told no data. The caller must close it."""
+        """The caller must close it."""
         self.watchers.add(watcher)
         for feed in watcher.positions:
             self._by_feed[feed].add(watcher)
@@ -100,6 +101,8 @@ class Hub:
             data = b"retry: 1000\nid: %s\n\n" % watcher.cursor
             while data:
                 yield data
+                if watcher.ended:
+                    return
                 watcher.waiting = asyncio.get_running_loop().create_future()
                 if watcher.behind:
                     self._behind.add(watcher)
@@ -113,10 +116,9 @@ class Hub:
                 if not self._by_feed[feed]:
                     del self._by_feed[feed]
 
-    def tell(self, watcher: Watcher, data: bytes) -> None:
-        """With no data, this ends the watcher's stream."""
-        if _is_ready(watcher):
-            watcher.waiting.set_result(data)  # type: ignore[union-attr]
+    def end(self, watcher: Watcher) -> None:
+        watcher.ended = True
+        _tell(watcher, b"")
 
     async def one_pass(self) -> None:
         with suppress(TimeoutError):
@@ -164,7 +166,7 @@ class Hub:
                 if page.more:
                     watcher.behind.add(feed)
                 if events:
-                    self.tell(watcher, b"%sid: %s\n\n" % (events, watcher.cursor))
+                    _tell(watcher, b"%sid: %s\n\n" % (events, watcher.cursor))
                 elif watcher.behind:
                     self._behind.add(watcher)
                     self._wake.set()
@@ -172,3 +174,8 @@ class Hub:
 
 def _is_ready(watcher: Watcher) -> bool:
     return watcher.waiting is not None and not watcher.waiting.done()
+
+
+def _tell(watcher: Watcher, data: bytes) -> None:
+    if watcher.waiting and _is_ready(watcher):
+        watcher.waiting.set_result(data)

@@ -96,14 +96,14 @@ async def start(runtime: Runtime) -> None:
         """Or a clean stop would wait for them."""
         await runtime.stopping.wait()
         for watcher in list(hub.watchers):
-            hub.tell(watcher, b"")
+            hub.end(watcher)
 
     runtime.every("ending streams", 0, end_streams)
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Scope) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
+                message["headers"] += [h for h in _HEADERS if h not in message["headers"]]
             await send(message)
 
         length = dict(scope["headers"]).get(b"content-length")

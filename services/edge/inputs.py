@@ -64,6 +64,7 @@ def _store_request(
 
 def _patiently(attempt: Callable[[], None]) -> None:
     """Waiting passes the pressure back to the producer, which is better than dropping its data."""
+    # Not stamina, here or in the collector: the edge keeps to the standard library, to stay small.
     while True:
         try:
             return attempt()

@@ -74,6 +74,7 @@ class Outbox:
             try:
                 sent = await alerting.send(self._sealer.open(route.sealed), alert)
             finally:
+                # Not stamina: the next attempt is stored, so that any watchdog can make it.
                 wait = timedelta(seconds=min(2 ** min(attempts, 10), _LONGEST_RETRY))
                 async with self._pool.acquire() as connection, self._lease.fenced(connection):
                     await incidents.settle_alert(

@@ -26,6 +26,7 @@ _TROUBLE = {
 
 
 def next_poll(answer: Answer, every: timedelta, failures: int, *, now: datetime) -> datetime:
+    """Not stamina: this time is stored, so that the back-off outlives the process."""
     if answer.meaning is Reach.OK:
         return now + every
     if answer.meaning not in _PASSING:

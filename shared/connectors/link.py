@@ -17,6 +17,7 @@ from arrivals.schemas.settings import Settings
 from arrivals.shared.base import home
 from arrivals.shared.base.errors import WrongUse, quoted
 from arrivals.shared.base.outages import OUTAGES
+from arrivals.shared.base.retries import retries
 from arrivals.shared.base.sealing import Sealer
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.connectors import oauth
@@ -149,9 +150,7 @@ class Link:
                 return refusal
             grant = {"grant_type": "refresh_token", "refresh_token": self.secrets.refresh_token}
             answer = await self._obtain(grant)
-            if (
-                answer.meaning is Reach.REAUTHORIZE
-            ):  # so that those who wait do not present it again
+            if answer.meaning is Reach.REAUTHORIZE:  # so that no one presents it again
                 await self._save(replace(self.secrets, refused=True))
             return answer
 
@@ -166,18 +165,13 @@ class Link:
 
     async def _save(self, held: Secrets, replacing: str | None = None) -> None:
         """The old refresh token may be dead already, so an outage here is waited out."""
-        for attempts_left in range(60, -1, -1):
-            try:
+        async for attempt in retries(OUTAGES, attempts=65):
+            with attempt:
                 async with self.resources.pool.acquire() as connection:
                     # Only now, since the key may have been rotated while we waited.
                     sealed = self.resources.sealer.seal(msgspec.json.encode(held).decode())
                     await connectors.seal(connection, self.feed, sealed, replacing=replacing)
-                return self._open(sealed)
-            except OUTAGES:
-                if not attempts_left:
-                    raise
-                await asyncio.sleep(1)
-        return None
+        self._open(sealed)
 
     async def begin_authorization(self) -> str:
         async with self.sole_holder():

@@ -1,11 +1,9 @@
 """OAuth 2: the authorization code flow with PKCE, and the token endpoint."""
 
-import base64
-import hashlib
 import secrets
 from datetime import datetime, timedelta
 from typing import Any
-from urllib.parse import quote_plus
+from urllib.parse import urlencode
 
 import httpx
 from msgspec import Struct
@@ -16,6 +14,8 @@ from arrivals.shared.connectors.answers import Answer, at, without_token
 from arrivals.shared.connectors.config import Config, OAuth
 from arrivals.shared.connectors.transport import Transport
 from arrivals.shared.model.states import Reach
+
+_HEADERS = {"Accept": "application/json", "Content-Type": "application/x-www-form-urlencoded"}
 
 
 class Secrets(Struct, frozen=True, tag="connector.1"):
@@ -56,32 +56,38 @@ def configured(given: dict[str, Any], old: Secrets | None) -> Secrets:
 
 def begin(oauth: OAuth | None, held: Secrets) -> tuple[str, Secrets]:
     """Where to send the person, and the secrets to keep until they come back."""
+    from authlib.oauth2 import OAuth2Client  # slow to load, and most instances never need it
+
     if oauth is None or oauth.authorize_url is None:
         raise WrongUse("the connector's configuration has no oauth.authorize_url")
-    state, verifier = secrets.token_urlsafe(24), secrets.token_urlsafe(48)
-    challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=")
-    params = oauth.authorize_params | ({"scope": oauth.scope} if oauth.scope else {})
-    params |= {"response_type": "code", "client_id": oauth.client_id, "state": state}
-    params |= {"redirect_uri": oauth.redirect_uri, "code_challenge_method": "S256"}
-    url = httpx.URL(oauth.authorize_url).copy_merge_params(
-        params | {"code_challenge": challenge.decode()}
+    verifier = secrets.token_urlsafe(48)
+    client = OAuth2Client(None, oauth.client_id, scope=oauth.scope, code_challenge_method="S256")
+    asked, state = client.create_authorization_url(
+        "", None, verifier, redirect_uri=oauth.redirect_uri
     )
-    return str(url), replace(held, state=state, verifier=verifier)
+    url = httpx.URL(oauth.authorize_url).copy_merge_params(oauth.authorize_params)
+    return str(url.copy_merge_params(httpx.URL(asked).params)), replace(
+        held, state=state, verifier=verifier
+    )
 
 
 async def request_tokens(
     transport: Transport, config: Config, held: Secrets, grant: dict[str, str]
 ) -> tuple[Answer, Secrets]:
+    from authlib.oauth2 import ClientAuth
+
     oauth = config.oauth
     assert oauth is not None
-    form, headers = oauth.token_params | grant, {"Accept": "application/json"}
-    if oauth.client_auth == "basic":
-        pair = f"{quote_plus(oauth.client_id)}:{quote_plus(oauth.client_secret or '')}"
-        headers["Authorization"] = "Basic " + base64.b64encode(pair.encode()).decode()
-    else:
-        form |= {"client_id": oauth.client_id}
-        form |= {"client_secret": oauth.client_secret} if oauth.client_secret else {}
-    request = httpx.Request("POST", oauth.token_url, data=form, headers=headers)
+    method = "client_secret_post" if oauth.client_secret else "none"
+    auth = ClientAuth(
+        oauth.client_id, oauth.client_secret, None if oauth.client_auth == "basic" else method
+    )
+    url, headers, form = auth.prepare(
+        "POST", oauth.token_url, dict(_HEADERS), urlencode(oauth.token_params | grant)
+    )
+    # Authlib writes the request but does not send it. Its client takes an answer as the RFC has
+    # it, while providers wrap their tokens and refuse with a 200.
+    request = httpx.Request("POST", url, content=form, headers=headers)
     answer = await transport.send(config, request, for_tokens=True)
     tokens = at(oauth.token_path or "@", answer.json)
     if answer.meaning is Reach.UNAUTHENTICATED:

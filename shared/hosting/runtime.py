@@ -14,6 +14,7 @@ from arrivals.schemas.settings import Settings
 from arrivals.shared.base import home, limits
 from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.base.journal import describe, journal
+from arrivals.shared.base.retries import retries
 from arrivals.shared.broker import headers, streams
 from arrivals.shared.broker.connection import TIMEOUT, check_durable
 
@@ -109,23 +110,22 @@ class Runtime:
         return problems
 
     async def retrying(self, name: str, attempt: Callable[[], Awaitable[T]]) -> T:
-        """Try until it works. An outage is never a reason to give up on data."""
-        pause = 0.05
-        while True:
-            try:
-                result = await attempt()
-            except WrongUse as error:
+        """Try until it works or the process stops. An outage is no reason to give up on data."""
+
+        def goes_on(error: BaseException) -> bool:
+            if isinstance(error, WrongUse):
                 self.fatal = error
                 self.stopping.set()
-                raise
-            except Exception as error:
+            elif isinstance(error, Exception):  # and not a cancellation
                 self._note(name, error)
-                if await self.sleep(pause):
-                    raise
-                pause = min(pause * 2, 1)
-            else:
-                self._note(name, None)
-                return result
+                return not self.stopping.is_set()
+            return False
+
+        async for each in retries(goes_on):
+            with each:
+                result = await attempt()
+        self._note(name, None)
+        return result
 
     def _note(self, name: str, error: Exception | None) -> None:
         if error is None:

@@ -30,7 +30,7 @@ def waiting_chunks(release):
                 *_, parsing = (e.parsing for n, e in settings if e.feed == chunk.feed and n < chunk.position)  # fmt: skip
                 recipe = named("Recipe")((named("Layer")(parsing, CATALOGUE),))
                 opened, now = named("open_small")(delivery), datetime.now(UTC)
-                [today] = named("readings")(delivery, chunk.position, opened, recipe, now=now)
+                [today] = named("chunks_of")(delivery, chunk.position, opened, recipe, now=now)
                 yield chunk, today.chunk
 
 

@@ -10,7 +10,7 @@ from tests.unit.release.documents import Document, documents, released_tags
 from tests.unit.release.finding import tagged, tags, with_fields
 
 # A new tag goes here, until a release's fixture holds it.
-UNRELEASED = set()
+UNRELEASED = {"replay.2"}
 
 # An array has no keys, so two fields that changed places would still encode to the same bytes.
 # These are the released orders, by tag or by the field that holds the array.

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 import httpx
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from arrivals.services.cli.doctor import clock
 from arrivals.services.watchdog import pressure
+from arrivals.services.watchdog.checks import clock
 from tests.harness import sample, until
 from tests.targets import serving
 

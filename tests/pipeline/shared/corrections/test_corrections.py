@@ -68,7 +68,7 @@ def test_a_new_mapping_loses_no_older_rows_unless_told_to(site, mapping):
     assert group["change"].endswith("; new field `val`")
     tried = site.json("mapping", "try", mapping("val"), "--dead-letters", feed.feed)
     assert [each["value"] for each in tried["observations"]] == [2]
-    assert feed.do("feed set", "--mapping", mapping("val"))["parser_version"] == "mapped/1.2"
+    assert feed.do("feed set", "--mapping", mapping("val"))["parser_version"] == "mapped/2.2"
     report = feed.do("replay")
     assert (effect(report), report["kept"]) == ([1, 0, 0, 0], 1)
     assert (feed.values(), feed.letters()) == ([1, 2], [])
