@@ -45,11 +45,8 @@ def examine(location: Location, settings: ArchiveSettings, now: datetime) -> Exa
         found.failure = Verdict.MISSING, str(error), str(error)
     except Invalid as error:
         detail = f"Cannot be read: {error.field or ''} {error.message}".replace(":  ", ": ")
-        found.failure = (
-            Verdict.UNREADABLE,
-            f"Reason: {error.reason}.",
-            ascii(detail)[1:-1].replace("\\'", "'"),
-        )
+        shown = ascii(detail)[1:-1].replace("\\'", "'")
+        found.failure = Verdict.UNREADABLE, f"Reason: {error.reason}.", shown
     except (OSError, BadData) as error:
         found.failure = Verdict.UNREADABLE, str(error), str(error)
     return found

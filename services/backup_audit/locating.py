@@ -16,18 +16,8 @@ from arrivals.shared.base import limits
 from arrivals.shared.base.errors import Invalid
 
 SIDECAR = ".manifest.json"
-_NOT_SNAPSHOTS = (
-    SIDECAR,
-    ".new",
-    ".part",
-    ".partial",
-    ".tmp",
-    ".crdownload",
-    "-wal",
-    "-shm",
-    "-journal",
-    "~",
-)
+_UNFINISHED = (".new", ".part", ".partial", ".tmp", ".crdownload", "~")
+_NOT_SNAPSHOTS = (SIDECAR, "-wal", "-shm", "-journal", *_UNFINISHED)
 _SETTLE_SECONDS = 1.0
 _PATIENCE_SECONDS = 4.0
 _DOWNLOAD_SECONDS = 3600
@@ -64,13 +54,8 @@ def _candidates(pattern: str) -> list[Path]:
     if exact.is_file() or is_own_backup(exact):
         return [exact]
     found = exact.iterdir() if exact.is_dir() else map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207
-    return [
-        each
-        for each in found
-        if not each.name.startswith(".")
-        and not each.name.endswith(_NOT_SNAPSHOTS)
-        and (each.is_file() or is_own_backup(each))
-    ]
+    named = (e for e in found if not e.name.startswith(".") and not e.name.endswith(_NOT_SNAPSHOTS))
+    return [each for each in named if each.is_file() or is_own_backup(each)]
 
 
 def _state(paths: list[Path]) -> list[tuple[int, int, int]]:

@@ -94,11 +94,7 @@ def _in_envelope(body: Body, summary: Summary) -> Iterator[bytes] | None:
                 "missing_field", wanted, f"is not a list here; there are: {list(lists)[:12]!a}"
             )
         return json_records.elements(body, lists[wanted])
-    lists = {
-        path: at
-        for path, at in lists.items()
-        if path.split(".")[0].lower() not in _ABOUT_THE_EXPORT
-    }
+    lists = {p: at for p, at in lists.items() if p.split(".")[0].lower() not in _ABOUT_THE_EXPORT}
     filled = [
         path for path, at in lists.items() if next(json_records.elements(body, at), b"")[:1] == b"{"
     ]

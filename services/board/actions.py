@@ -38,10 +38,7 @@ async def _same_site(request: Request) -> None:
 
 
 async def _posted(
-    request: Request,
-    who: Who,
-    _: Annotated[None, Depends(_same_site)],
-    check: Text = "",
+    request: Request, who: Who, _: Annotated[None, Depends(_same_site)], check: Text = ""
 ) -> Reader:
     if not secrets.compare_digest(check.encode(), form_token(request.state.token).encode()):
         raise HTTPException(403, "forms are taken only from the board's own pages")

@@ -31,17 +31,8 @@ from arrivals.shared.store.workouts import Workout
 router = APIRouter(prefix="/v1")
 Limit = Annotated[int, Query(ge=1, le=5000)]
 Text = Annotated[str | None, Query(pattern=r"^[^\x00]{0,256}$")]
-_ADDITIVE = {
-    "steps",
-    "distance",
-    "active_energy",
-    "basal_energy",
-    "total_energy",
-    "floors",
-    "hydration",
-    "sleep",
-    "in_bed",
-}
+_ENERGY = {"active_energy", "basal_energy", "total_energy"}
+_ADDITIVE = {"steps", "distance", "floors", "hydration", "sleep", "in_bed", *_ENERGY}
 _MOST_BUCKETS = 1500
 
 
@@ -143,13 +134,8 @@ async def series(
 @router.get("/feeds/{feed}/dead-letters")
 async def list_dead_letters(feed: TheFeed, connection: Database, limit: Limit = 1000) -> Response:
     """The latest, as `arrivals dead-letters list --json` gives them."""
-    return _json(
-        list(
-            map(
-                letters.public, await letters.pending(connection, [feed.name], limit, now=utc_now())
-            )
-        )
-    )
+    pending = await letters.pending(connection, [feed.name], limit, now=utc_now())
+    return _json([letters.public(each) for each in pending])
 
 
 @router.get("/feeds/{feed}/stream", responses=_STREAM)
@@ -163,11 +149,8 @@ async def feed_stream(
 
 @router.get("/deliveries/{delivery}")
 async def read_delivery(delivery: str, who: Who, connection: Database) -> DeliveryReport:
-    found = (
-        await deliveries.report(connection, bytes.fromhex(delivery))
-        if DELIVERY_ID.fullmatch(delivery)
-        else None
-    )
+    is_id = DELIVERY_ID.fullmatch(delivery)
+    found = await deliveries.report(connection, bytes.fromhex(delivery)) if is_id else None
     if found is None or not may_see(who, found.feed):
         raise HTTPException(404, "no such delivery, or it is not committed yet")
     return found

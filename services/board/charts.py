@@ -24,9 +24,7 @@ class Bars:
 
 def bars(days: list[Day], today: date) -> Bars:
     by_day = {each.day: each.new - each.backfilled for each in days}
-    counts = [
-        max(by_day.get(today - timedelta(days=back), 0), 0) for back in range(DAYS - 1, -1, -1)
-    ]
+    counts = [max(by_day.get(today - timedelta(back), 0), 0) for back in reversed(range(DAYS))]
     most = max(counts)
     filled = "".join(
         f"M{5 * n} 30v-{max(30 * count / most, 1.5):.1f}h4V30z"
@@ -64,11 +62,8 @@ def line(
         if broken and previous is not None:
             gaps.append((across(previous), across(time) - across(previous)))
         height = 50 if high == low else 95 - 90 * (value - low) / (high - low)
-        pieces.append(
-            f"M{across(time)} {height:.1f}h0"
-            if broken or previous is None
-            else f"L{across(time)} {height:.1f}"
-        )
+        place = f"{across(time)} {height:.1f}"
+        pieces.append(f"M{place}h0" if broken or previous is None else f"L{place}")
         previous = time
     if previous is not None and is_gap(previous, end):
         gaps.append((across(previous), 1000 - across(previous)))

@@ -87,11 +87,8 @@ def may_see(who: Reader, feed: str | None) -> bool:
 
 async def _feed(feed: str, who: Who, connection: Database) -> FeedState:
     """Another person's feed looks the same as one that does not exist."""
-    found = (
-        await feeds.read_many(connection, [feed])
-        if FEED.fullmatch(feed) and may_see(who, feed)
-        else {}
-    )
+    allowed = FEED.fullmatch(feed) and may_see(who, feed)
+    found = await feeds.read_many(connection, [feed]) if allowed else {}
     if not found:
         raise HTTPException(404, "no such feed")
     return found[feed]
@@ -103,11 +100,8 @@ TheFeed = Annotated[FeedState, Depends(_feed)]
 async def _athlete(workout: str, who: Anyone, person: str | None = None) -> str:
     """Workout ids are a person's own, so an operator has to say whose is meant."""
     athlete = who.person or person
-    if (
-        athlete is None
-        or who.workout not in (None, workout)
-        or not (workout + athlete).isprintable()
-    ):
+    allowed = who.workout in (None, workout)
+    if athlete is None or not allowed or not (workout + athlete).isprintable():
         raise HTTPException(404, "no such workout")
     return athlete
 

@@ -6,15 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from arrivals.services.board import charts
-from arrivals.services.board.context import (
-    Anyone,
-    Athlete,
-    Database,
-    TheFeed,
-    Via,
-    Who,
-    may_see,
-)
+from arrivals.services.board.context import Anyone, Athlete, Database, TheFeed, Via, Who, may_see
 from arrivals.services.board.rendering import page
 from arrivals.shared.base.timestamps import instant, utc_now
 from arrivals.shared.broker import dead
@@ -137,12 +129,8 @@ async def feed(request: Request, who: Who, via: Via, feed: TheFeed, metric: str 
 
 @router.get("/dead-letters")
 async def dead_letters(request: Request, who: Who, connection: Database) -> Response:
-    return page(
-        request,
-        "letters",
-        who,
-        groups=await overview.letter_groups(connection, who.person, now=utc_now()),
-    )
+    groups = await overview.letter_groups(connection, who.person, now=utc_now())
+    return page(request, "letters", who, groups=groups)
 
 
 async def letters_page(
@@ -178,13 +166,8 @@ async def sources(request: Request, who: Who, connection: Database) -> Response:
 
 @router.get("/workouts")
 async def workout_list(request: Request, who: Who, connection: Database) -> Response:
-    return page(
-        request,
-        "workouts",
-        who,
-        workouts=await workouts.listed(connection, who.person, None, 100),
-        now=utc_now(),
-    )
+    found = await workouts.listed(connection, who.person, None, 100)
+    return page(request, "workouts", who, workouts=found, now=utc_now())
 
 
 async def workout_page(
@@ -197,15 +180,8 @@ async def workout_page(
 ) -> Response:
     found = await workouts.read(connection, athlete, name)
     if found is None:
-        return page(
-            request,
-            "message",
-            who,
-            404,
-            title="No such workout yet",
-            text="This page fills in once its first samples are in.",
-            live=True,
-        )
+        title, text = "No such workout yet", "This page fills in once its first samples are in."
+        return page(request, "message", who, 404, title=title, text=text, live=True)
     workout, trace = found
     lines = {
         key: charts.line(points, 0, workout.figures.duration)

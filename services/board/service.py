@@ -42,11 +42,8 @@ _LARGEST_FORM = 64 * 1024
 
 
 async def _failure(request: Request, error: Exception) -> Response:
-    status, text, headers = (
-        503,
-        "Arrivals cannot reach its database or broker.",
-        {"Retry-After": "5"},
-    )
+    status, headers = 503, {"Retry-After": "5"}
+    text = "Arrivals cannot reach its database or broker."
     if isinstance(error, HTTPException):
         status, text, headers = error.status_code, error.detail, dict(error.headers or {})
     elif isinstance(error, WrongUse):

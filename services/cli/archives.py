@@ -127,9 +127,8 @@ async def audit(invocation: Invocation, name: str) -> int:
         return 0
     values = snapshot.public() | {"sidecar": sidecar and str(sidecar)}
     shown = {key: value for key, value in values.items() if value and key not in ("manifest", "ok")}
-    invocation.report(
-        values, listing(shown | {"files": ", ".join(snapshot.manifest.files) or None})
-    )
+    files = ", ".join(snapshot.manifest.files) or None
+    invocation.report(values, listing(shown | {"files": files}))
     return int(not snapshot.ok)
 
 

@@ -36,9 +36,8 @@ async def daily(invocation: Invocation, name: str, count: int) -> None:
     connection = await invocation.database()
     feed = await feeds.read(connection, name)
     first = utc_now().astimezone(feed.schedule.zone).date() - timedelta(days=count - 1)
-    known = {
-        each.day: each for each in (await watching.days(connection, [feed.id], first))[feed.id]
-    }
+    days = await watching.days(connection, [feed.id], first)
+    known = {each.day: each for each in days[feed.id]}
     found = [
         {"day": day} | {key: getattr(known.get(day) or Day(feed.id, day), key) for key in _COUNTS}
         for day in (first + timedelta(days=n) for n in range(count))

@@ -39,11 +39,8 @@ async def backup(invocation: Invocation, folder: Path, schedule: str | None, kee
         )
     manifest = await copying.back_up(invocation.settings, folder, now=utc_now())
     size = sum(each.byte_count for each in manifest.files.values()) / limits.MB
-    keys = (
-        f"A restore needs {', '.join(manifest.requires)}."
-        if manifest.requires
-        else "It holds the instance's keys."
-    )
+    needed = ", ".join(manifest.requires)
+    keys = f"A restore needs {needed}." if needed else "It holds the instance's keys."
     return invocation.report(manifest, f"Wrote {size:,.1f} MB to {folder}. {keys}")
 
 

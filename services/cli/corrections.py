@@ -6,15 +6,7 @@ from typing import Any
 import click
 
 from arrivals.schemas.log import Action, Replay, TimeRepair, Undo
-from arrivals.services.cli.command import (
-    PAST,
-    ZONE,
-    Invocation,
-    Parsed,
-    command,
-    inert,
-    options,
-)
+from arrivals.services.cli.command import PAST, ZONE, Invocation, Parsed, command, inert, options
 from arrivals.shared.base import timestamps
 from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.base.names import DELIVERY_ID

@@ -57,9 +57,8 @@ async def dismiss(invocation: Invocation, letter_ids: tuple[str, ...]) -> None:
 async def drift(invocation: Invocation, name: str | None) -> None:
     """Group letters by reason and shape, and say what changed since the last accepted record."""
     pending = await _pending(invocation, name)
-    found = await groups(
-        await invocation.database(), await invocation.log(), pending, now=utc_now()
-    )
+    connection, log = await invocation.database(), await invocation.log()
+    found = await groups(connection, log, pending, now=utc_now())
     lines = [
         f"{each.feed}: {each.records:,} records, {each.reason}\n"
         + (f"  {each.change}\n" if each.change else "")

@@ -51,9 +51,7 @@ _SENDERS = {
     "ben.steps": _Sender(_HOUR, _HOURLY, lambda at, _: demo_data.steps(at)),
     # Its job still succeeds every hour, with the same page as nine days ago.
     "ben.ring": _Sender(
-        _HOUR,
-        _HOURLY,
-        lambda at, born: demo_data.steps(min(at, _floor(born - 9 * _DAY, _HOUR))),
+        _HOUR, _HOURLY, lambda at, born: demo_data.steps(min(at, _floor(born - 9 * _DAY, _HOUR)))
     ),
     # Its upstream renamed a field four days ago.
     "ana.scale": _Sender(
@@ -71,11 +69,8 @@ def _floor(moment: datetime, step: timedelta) -> datetime:
 
 
 def _delivery(feed: str, received: datetime, records: list[Record]) -> Delivery:
-    return Delivery(
-        delivery_id(micros(received + timedelta(milliseconds=400))),
-        feed,
-        msgspec.json.encode(records),
-    )
+    made = delivery_id(micros(received + timedelta(milliseconds=400)))
+    return Delivery(made, feed, msgspec.json.encode(records))
 
 
 class Demo:
@@ -88,11 +83,8 @@ class Demo:
         log, now = await via.log(), utc_now()
         known = await status.statuses(await via.database(), _RUNNER, now=now)
         held, _ = await feed_settings.current(log, _RUNNER)
-        demo = cls(
-            log,
-            held.created_at + _MONTH if held else now,
-            (known and known[0].received_at) or now - _MONTH,
-        )
+        born = held.created_at + _MONTH if held else now
+        demo = cls(log, born, (known and known[0].received_at) or now - _MONTH)
         if held is None:
             for name, it in _SENDERS.items():
                 await feed_settings.add_feed(via, name, it.parsing, it.cadence, now=now - _MONTH)
@@ -103,9 +95,7 @@ class Demo:
 
     async def _add_frozen_archive(self, via: Connections) -> None:
         path = via.settings.home / "sleep-export.csv"
-        nights = [
-            demo_data.night(_floor(self._born, _DAY) - back * _DAY)[0] for back in range(5, 30)
-        ]
+        nights = [demo_data.night(_floor(self._born, _DAY) - n * _DAY)[0] for n in range(5, 30)]
         path.write_text(
             "timestamp,seconds\n"
             + "".join(f"{each['timestamp']},{each['value']}\n" for each in nights)

@@ -26,14 +26,9 @@ def heart(moment: datetime) -> list[Record]:
 def steps(moment: datetime) -> list[Record]:
     """More records on busy days, since a pedometer at rest reports nothing."""
     count = round(4 + 2 * _wave(moment, 168) + 1.4 * _wave(moment, 61))
-    return [
-        {
-            "metric": "steps",
-            "timestamp": rfc3339(moment - timedelta(minutes=n)),
-            "value": round(90 + 60 * _wave(moment, 24)),
-        }
-        for n in range(count)
-    ]
+    value = round(90 + 60 * _wave(moment, 24))
+    times = (rfc3339(moment - timedelta(minutes=n)) for n in range(count))
+    return [{"metric": "steps", "timestamp": each, "value": value} for each in times]
 
 
 def night(moment: datetime) -> list[Record]:
@@ -79,13 +74,8 @@ def trail_run(start: datetime, workout: str) -> Iterator[list[Record]]:
         }
         altitude = round(1200 + RUN_CLIMB / 6 * (1 - math.cos(hill)), 2)
         place = {"lat": round(lat, 7), "lon": round(lon, 7), "attributes": {"altitude": altitude}}
-        pulse = (
-            146
-            + 12 * share
-            + 9 * math.sin(hill)
-            + 1.5 * math.sin(4.7 * hill)
-            + math.sin(11.3 * hill)
-        )
+        jitter = 1.5 * math.sin(4.7 * hill) + math.sin(11.3 * hill)
+        pulse = 146 + 12 * share + 9 * math.sin(hill) + jitter
         records = [
             common | {"metric": "location"} | place,
             common | {"metric": "heart_rate", "value": round(pulse, 1)},

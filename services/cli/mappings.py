@@ -4,14 +4,7 @@ from pathlib import Path
 
 import click
 
-from arrivals.services.cli.command import (
-    ZONE,
-    Invocation,
-    Parsed,
-    group,
-    read_text,
-    table,
-)
+from arrivals.services.cli.command import ZONE, Invocation, Parsed, group, read_text, table
 from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.corrections.trying import try_mapping
 from arrivals.shared.feeds.changes import ParsingChange

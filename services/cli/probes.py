@@ -53,9 +53,7 @@ async def _measure(text: str) -> object:
     if process.returncode:
         reasons = [line for line in errors.decode().splitlines() if "ERROR" in line] or ["failed"]
         return f"unavailable: {reasons[-1].rpartition('ERROR: ')[2]}"
-    reports = [
-        msgspec.json.decode(line)["data"] for line in output.splitlines() if b"@result" in line
-    ]
+    reports = [msgspec.json.decode(e)["data"] for e in output.splitlines() if b"@result" in e]
     return reports[-1]["@result"] if reports else "unavailable: no such event was seen"
 
 

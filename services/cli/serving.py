@@ -103,9 +103,8 @@ async def _attend(invocation: Invocation, settings: Settings, name_home: bool, d
             "board": await login_link(via, None, now=utc_now()),
         }
         steps = [f"export ARRIVALS_HOME={settings.home}"] * name_home
-        steps += ["arrivals feed add me.heart --every 5m    # prints a URL and a token"] * (
-            not demo
-        )
+        if not demo:
+            steps.append("arrivals feed add me.heart --every 5m    # prints a URL and a token")
         invocation.report(
             places,
             "Arrivals is ready. The board's link works once; arrivals login prints another.\n"

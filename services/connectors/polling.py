@@ -109,9 +109,8 @@ class Poll:
             for since, until in windows(self._config, cursor, now=started):
                 await self._window(since, until)
                 await self._move_cursor(until)
-            run.outcome = (
-                Reach.NOTHING_STORED if failed_to_store(run, rejected_before) else Reach.OK
-            )
+            failed = failed_to_store(run, rejected_before)
+            run.outcome = Reach.NOTHING_STORED if failed else Reach.OK
         except _Stopped as stop:
             self._last, run.outcome = stop.answer, stop.answer.meaning
         run.reported = run.reported or run.stored + run.duplicate + run.rejected
@@ -194,11 +193,8 @@ class Poll:
     async def _read(self, url: str, params: dict[str, str]) -> Answer:
         for _ in range(5):
             answer, now = await self._link.read(url, params), self._clock()
-            if (
-                answer.meaning is not Reach.RATE_LIMITED
-                or not answer.retry_at
-                or answer.retry_at - now > _WORTH_WAITING
-            ):
+            limited = answer.meaning is Reach.RATE_LIMITED
+            if not limited or not answer.retry_at or answer.retry_at - now > _WORTH_WAITING:
                 break
             await asyncio.sleep((answer.retry_at - now).total_seconds())
         return answer
@@ -251,16 +247,8 @@ def _nothing_stored(run: Run, now: datetime) -> Finding:
     )
     summary = f"{run.feed}: its source reports new items, and none was stored"
     command = f"arrivals dead-letters drift {run.feed}"
-    return Finding(
-        Kind.CONNECTOR_RUN,
-        run.feed,
-        run.feed,
-        Cause.NOTHING_STORED,
-        summary,
-        evidence,
-        command,
-        now,
-    )
+    feed, cause = run.feed, Cause.NOTHING_STORED
+    return Finding(Kind.CONNECTOR_RUN, feed, feed, cause, summary, evidence, command, now)
 
 
 async def poll_now(via: Connections, feed: str) -> Run:

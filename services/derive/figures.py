@@ -24,9 +24,7 @@ def _by_metric(samples: list[Sample]) -> dict[str, list[Sample]]:
     sources: dict[str, Counter[str]] = defaultdict(Counter)
     for each in samples:
         sources[each.metric][each.source] += 1
-    best = {
-        metric: max(sorted(counts), key=counts.__getitem__) for metric, counts in sources.items()
-    }
+    best = {metric: max(sorted(seen), key=seen.__getitem__) for metric, seen in sources.items()}
     found: dict[str, list[Sample]] = defaultdict(list)
     for each in samples:
         if each.source == best[each.metric]:
@@ -156,13 +154,8 @@ def derive(samples: list[Sample]) -> tuple[Figures, Trace]:
     progress = _progress(series, fixes, start)
 
     duration = (last - start) / SECOND or (summary and summary.value) or 0
-    it = Figures(
-        instant(start),
-        instant(last),
-        duration,
-        (summary and summary.sport) or None,
-        bool(summary and summary.end),
-    )
+    sport, ended = (summary and summary.sport) or None, bool(summary and summary.end)
+    it = Figures(instant(start), instant(last), duration, sport, ended)
     it.distance = progress[-1][1] if len(progress) > 1 else summary.distance if summary else None
     it.average_heart_rate, it.max_heart_rate = (
         _mean(heart),

@@ -47,10 +47,7 @@ async def one_pass(
         async with lease.fenced(connection):
             try:
                 figures, trace = derive(samples) if samples else (None, None)
-            except (
-                ArithmeticError,
-                ValueError,
-            ) as error:  # absurd values in one must not block the rest
+            except (ArithmeticError, ValueError) as error:  # one absurd workout blocks no other
                 journal.warning("derive_failed", feed=parts[0].feed, error=describe(error))
                 figures = trace = None
             heard = None if figures is None or figures.ended else heard_live(samples)

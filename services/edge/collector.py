@@ -125,13 +125,8 @@ class Collector:
         count, oldest = self._buffer.waiting()
         waited = self._clock() - (oldest or self._clock())
         level = logging.ERROR if waited > SIZED_FOR_SECONDS else logging.WARNING
-        journal.log(
-            level,
-            "%d entries kept, the oldest for %.1f days; %s",
-            count,
-            waited / 86400,
-            "; ".join(problems),
-        )
+        days, why = waited / 86400, "; ".join(problems)
+        journal.log(level, "%d entries kept, the oldest for %.1f days; %s", count, days, why)
         return False
 
     def _keep_sending(self) -> None:

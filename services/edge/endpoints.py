@@ -57,9 +57,8 @@ class Endpoint:
 
     def _post(self, body: bytes, request: Request) -> None:
         parts = self._parts
-        kind = (
-            http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
-        )
+        secure = parts.scheme == "https"
+        kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
         headers = request.headers | ({} if body is request.body else {"Content-Encoding": "gzip"})
         query = "&".join(filter(None, (parts.query, request.query)))
         if token := self._token or parts.password:

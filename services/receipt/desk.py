@@ -119,12 +119,8 @@ class Desk:
     async def _bundle(self, delivery: Delivery, sent: Headers) -> bytes:
         if self._bundles.waiting_bytes > _MOST_WAITING_BYTES:
             raise Unavailable("the broker is not keeping up")
-        size = (
-            len(delivery.body)
-            + _ENVELOPE_BYTES
-            + len(delivery.hints.get("query", ""))
-            + 200 * len(delivery.objects)
-        )
+        around = _ENVELOPE_BYTES + len(delivery.hints.get("query", ""))
+        size = len(delivery.body) + around + 200 * len(delivery.objects)
         await self._bundles.add(headers.describe(delivery, sent), size)
         return delivery.id
 

@@ -46,11 +46,8 @@ class Subject:
 
     def series(self, metric: str | None = None) -> list[int]:
         """Calendar events overlap, leave gaps and lie in the future, so no audit applies."""
-        return [
-            each.id
-            for name, each in self.feed.series.items()
-            if name != CALENDAR and metric in (None, name)
-        ]
+        named = self.feed.series.items()
+        return [each.id for name, each in named if name != CALENDAR and metric in (None, name)]
 
     def is_paused(self, start: datetime, end: datetime) -> bool:
         pauses = msgspec.json.decode(self.feed.watch, type=Watch).pauses
@@ -134,9 +131,7 @@ async def _holes(it: Subject) -> Finding | None:
 
 async def _time(it: Subject) -> Finding | None:
     since = it.now - timedelta(days=1)
-    recent = [
-        each for each in it.days if each.day >= since.astimezone(it.feed.schedule.zone).date()
-    ]
+    recent = [e for e in it.days if e.day >= since.astimezone(it.feed.schedule.zone).date()]
     future, late = sum(each.future for each in recent), sum(each.late for each in recent)
     if not (future or late or it.feed.cause == Cause.ONLY_OLD):
         return None

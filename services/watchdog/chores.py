@@ -25,9 +25,8 @@ _MOST_LINES = 15
 async def learn(connection: Connection, lease: Lease, *, now: datetime) -> None:
     for feed_id, name, zone_name in await watching.to_learn(connection, _LEARNED_AT_ONCE, now=now):
         zone = zone_or_utc(zone_name)
-        days = (await watching.days(connection, [feed_id], (now - learning.LOOK_BACK).date()))[
-            feed_id
-        ]
+        first = (now - learning.LOOK_BACK).date()
+        days = (await watching.days(connection, [feed_id], first))[feed_id]
         times = learning.arrivals([(each.day, each.slots) for each in days], zone)
         lag = median([each.lag for each in days if each.slots] or [0])
         watch = learning.learn(times, lag, zone, now=now)
@@ -41,9 +40,7 @@ async def learn(connection: Connection, lease: Lease, *, now: datetime) -> None:
 def digest(statuses: list[Status], yesterday: dict[str, int], open_now: list[Incident]) -> Alert:
     states = Counter(each.state for each in statuses)
     new = sum(yesterday.get(each.feed, 0) for each in statuses)
-    lines = [
-        ", ".join(f"{count:,} {state}" for state, count in sorted(states.items())) or "No feeds"
-    ]
+    lines = [", ".join(f"{n:,} {state}" for state, n in sorted(states.items())) or "No feeds"]
     lines += [f"Open: {each.summary}" for each in open_now[:_MOST_LINES]]
     fewest_first = sorted(statuses, key=lambda each: yesterday.get(each.feed, 0))
     lines += [
@@ -56,18 +53,13 @@ def digest(statuses: list[Status], yesterday: dict[str, int], open_now: list[Inc
 
 async def _digests(connection: Connection, *, now: datetime) -> list[tuple[Route, Alert]]:
     yesterday = await status.new_yesterday(connection, now=now)
-    return [
-        (
-            route,
-            digest(
-                await status.statuses(connection, route.scope, now=now),
-                yesterday,
-                await incidents.listed(connection, route.scope),
-            ),
-        )
-        for route in await incidents.routes(connection)
-        if route.kind is RouteKind.ALERT
-    ]
+    digests = []
+    for route in await incidents.routes(connection):
+        if route.kind is RouteKind.ALERT:
+            statuses = await status.statuses(connection, route.scope, now=now)
+            open_now = await incidents.listed(connection, route.scope)
+            digests.append((route, digest(statuses, yesterday, open_now)))
+    return digests
 
 
 async def do_due(

@@ -46,15 +46,13 @@ class Emergency:
         with suppress(*OUTAGES):
             async with database.connect(self._url):
                 return
-        claim = await self._update(
-            lambda held: (
-                held
-                if held and held.holder != self._name and now - held.at < _CLAIM
-                else Claim(
-                    self._name, held.since if held else since, now, held.told if held else ()
-                )
-            )
-        )
+
+        def take(held: Claim | None) -> Claim:
+            if held and held.holder != self._name and now - held.at < _CLAIM:
+                return held
+            return Claim(self._name, held.since if held else since, now, held.told if held else ())
+
+        claim = await self._update(take)
         if claim is None or claim.holder != self._name:
             return
         with suppress(*OUTAGES):

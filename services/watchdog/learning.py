@@ -67,11 +67,7 @@ def _nightly(gaps: list[Gap], usual: float, days: float) -> Gap | None:
     """The hours of a long gap that comes on most days, wide enough for early and late nights."""
     long = [gap for gap in gaps if max(2 * _HOUR, 4 * usual) <= gap[1] <= 20 * _HOUR]
     covering = [
-        [
-            ((hour - start) % _DAY, length)
-            for start, length in long
-            if (hour - start) % _DAY < length
-        ]
+        [(into, length) for start, length in long if (into := (hour - start) % _DAY) < length]
         for hour in range(0, _DAY, _HOUR)
     ]
     hour = max(range(24), key=lambda each: len(covering[each]))
@@ -80,9 +76,8 @@ def _nightly(gaps: list[Gap], usual: float, days: float) -> Gap | None:
         return None
     before = _far([into for into, _ in nights])
     after = _far([length - into for into, length in nights])
-    return (
-        ((hour * _HOUR - before) % _DAY, before + after) if before + after <= 20 * _HOUR else None
-    )
+    length = before + after
+    return ((hour * _HOUR - before) % _DAY, length) if length <= 20 * _HOUR else None
 
 
 def _far(lengths: list[float]) -> float:

@@ -70,11 +70,8 @@ def slowdown(minutes: Sequence[Minute], *, now: datetime) -> list[Finding]:
     grown = []
     for name, last in window[-1].signals.items():
         first = window[0].signals.get(name)
-        grown.append(
-            f"{name} unavailable"
-            if first is None or last is None
-            else f"{name} +{last - first:,.1f}"
-        )
+        growth = "unavailable" if first is None or last is None else f"+{last - first:,.1f}"
+        grown.append(f"{name} {growth}")
     evidence = (
         f"At a steady {rates[-1]:,.0f} records a second, p95 from receipt to commit rose from "
         f"{early:.2f} s to {late:.2f} s in {MINUTES} minutes. Meanwhile: {', '.join(grown)}."

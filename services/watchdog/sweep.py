@@ -34,16 +34,8 @@ def outage(part: str, since: datetime) -> Finding:
         "receipt": "No sender can reach us.",
     }[part]
     summary = f"Arrivals: the {part} is unreachable"
-    return Finding(
-        Kind.OUTAGE,
-        part,
-        None,
-        Cause(f"{part}_unreachable"),
-        summary,
-        effect,
-        "arrivals doctor",
-        since,
-    )
+    cause = Cause(f"{part}_unreachable")
+    return Finding(Kind.OUTAGE, part, None, cause, summary, effect, "arrivals doctor", since)
 
 
 def _backlog(held: Held, now: datetime) -> Finding:
@@ -122,11 +114,8 @@ async def sweep(
     ]  # fmt: skip
     overdue = await status.overdue(connection, now=now)
     back_at = await incidents.last_outage_end(connection) if overdue else None
-    explained = (
-        await incidents.open_feeds(connection, (Kind.CONNECTOR, Kind.CONNECTOR_RUN))
-        if overdue
-        else set()
-    )
+    of_connectors = Kind.CONNECTOR, Kind.CONNECTOR_RUN
+    explained = await incidents.open_feeds(connection, of_connectors) if overdue else set()
     findings = judge(overdue, shortfalls, explained, pipeline, back_at, patience, now=now)
     changes = await incidents.decide(
         connection, (Kind.STALE, Kind.SHORTFALL, Kind.OUTAGE), findings, now=now

@@ -74,9 +74,7 @@ def locate(settings: Settings) -> Settings:
             "or ARRIVALS_NATS_URL and ARRIVALS_DATABASE_URL"
         )
     names = ("nats_url", "database_url", "host", "port", "board_port", "public_url")
-    found = {
-        name: getattr(instance, name) for name in names if name not in settings.model_fields_set
-    }
+    found = {n: getattr(instance, n) for n in names if n not in settings.model_fields_set}
     return settings.model_copy(update=found)
 
 

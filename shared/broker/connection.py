@@ -97,14 +97,9 @@ async def check_durable(client: Client) -> None:
 async def disconnect_collectors(client: Client, feed: str) -> None:
     """Close a feed's open connections, so that they must present a token again."""
     request = {"user": feed, "auth": True}
-    await asyncio.gather(
-        *(
-            client.request(
-                subjects.SERVER_KICK + answer["server"]["id"],
-                msgspec.json.encode({"cid": each["cid"]}),
-                TIMEOUT,
-            )
-            for answer in await ask_servers(client, subjects.SERVER_CONNECTIONS, request)
-            for each in answer["data"]["connections"]
-        )
-    )
+    kicks = [
+        (subjects.SERVER_KICK + answer["server"]["id"], msgspec.json.encode({"cid": each["cid"]}))
+        for answer in await ask_servers(client, subjects.SERVER_CONNECTIONS, request)
+        for each in answer["data"]["connections"]
+    ]
+    await asyncio.gather(*(client.request(subject, body, TIMEOUT) for subject, body in kicks))

@@ -56,11 +56,8 @@ class Entry:
             return _decode_bundle(self.data).deliveries
         if not self.subject.startswith(subjects.DIRECT):
             return []
-        delivery = Delivery(
-            direct_delivery_id(self.subject, self.time, self.data),
-            self.subject.removeprefix(subjects.DIRECT),
-            self.data,
-        )
+        derived = direct_delivery_id(self.subject, self.time, self.data)
+        delivery = Delivery(derived, self.subject.removeprefix(subjects.DIRECT), self.data)
         return [headers.describe(delivery, headers.in_block(self.header_block))]
 
     def event(self) -> Event | None:

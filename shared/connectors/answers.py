@@ -98,11 +98,8 @@ def _by_standard(answer: Answer, text: str) -> Reach:
         if not re.match(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", answer.body, re.I):
             return Reach.OK
         answer.code = "web_page"
-        return (
-            Reach.REAUTHORIZE
-            if _CHALLENGE.search(text) or _LOGIN_PAGE.search(text)
-            else Reach.UNAVAILABLE
-        )
+        asks_to_sign_in = _CHALLENGE.search(text) or _LOGIN_PAGE.search(text)
+        return Reach.REAUTHORIZE if asks_to_sign_in else Reach.UNAVAILABLE
     if status == 429:
         return Reach.RATE_LIMITED
     if status >= 500 or status == 408:

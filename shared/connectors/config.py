@@ -184,15 +184,9 @@ def parse_config(given: dict[str, Any]) -> Config:
     try:
         config = msgspec.convert(given, Config)
         paging = config.paging
-        for path in (
-            paging.next,
-            paging.more,
-            paging.sync,
-            config.items,
-            config.new_items,
-            config.error_code,
-            config.oauth.token_path if config.oauth else None,
-        ):
+        token_path = config.oauth.token_path if config.oauth else None
+        of_paging = paging.next, paging.more, paging.sync
+        for path in (*of_paging, config.items, config.new_items, config.error_code, token_path):
             jmespath.compile(path or "@")
         for rule in config.errors:
             re.compile(rule.text or "")

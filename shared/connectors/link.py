@@ -193,12 +193,9 @@ class Link:
             await self._save(replace(self.secrets, state=None, verifier=None))
             if "code" not in returned:
                 raise WrongUse(f"the provider refused: {quoted(returned.get('error'))}")
-            grant = {
-                "grant_type": "authorization_code",
-                "code": returned["code"],
-                "code_verifier": verifier,
-            }
-            answer = await self._obtain(grant | {"redirect_uri": self.config.oauth.redirect_uri})
+            grant = {"grant_type": "authorization_code", "code": returned["code"]}
+            grant |= {"code_verifier": verifier, "redirect_uri": self.config.oauth.redirect_uri}
+            answer = await self._obtain(grant)
             if answer.meaning is not Reach.OK:
                 code = self.hidden((answer.code or "").encode()).decode()
                 raise WrongUse(f"the provider gave no token: {answer.status} {quoted(code)}")

@@ -38,16 +38,10 @@ def configured(given: dict[str, Any], old: Secrets | None) -> Secrets:
     """A file's tokens are spent once rotated, so only new ones, or another app, replace ours."""
     now, before = given.get("oauth", {}), old.given.get("oauth", {}) if old else {}
     tokens = now.get("access_token"), now.get("refresh_token")
-    if (
-        old
-        and old.given.get("provider") == given.get("provider")
-        and before.get("client_id") == now.get("client_id")
-        and all(
-            each in (None, before.get("access_token"), before.get("refresh_token"))
-            for each in tokens
-        )
-    ):
-        # Remembered, so that they are still known as spent if a later file has them again.
+    known = None, before.get("access_token"), before.get("refresh_token")
+    same_app = before.get("client_id") == now.get("client_id")
+    same_provider = old is not None and old.given.get("provider") == given.get("provider")
+    if old and same_provider and same_app and all(each in known for each in tokens):
         spent = {name: before[name] for name in before if name.endswith("_token")}
         kept = given | {"oauth": spent | now} if spent else given
         return replace(old, given=kept, refused=False)
@@ -62,9 +56,8 @@ def begin(oauth: OAuth | None, held: Secrets) -> tuple[str, Secrets]:
         raise WrongUse("the connector's configuration has no oauth.authorize_url")
     verifier = secrets.token_urlsafe(48)
     client = OAuth2Client(None, oauth.client_id, scope=oauth.scope, code_challenge_method="S256")
-    asked, state = client.create_authorization_url(
-        "", None, verifier, redirect_uri=oauth.redirect_uri
-    )
+    client.redirect_uri = oauth.redirect_uri
+    asked, state = client.create_authorization_url("", code_verifier=verifier)
     url = httpx.URL(oauth.authorize_url).copy_merge_params(oauth.authorize_params)
     return str(url.copy_merge_params(httpx.URL(asked).params)), replace(
         held, state=state, verifier=verifier

@@ -121,14 +121,8 @@ class Rewrite:
         """The chunks of deliveries that are not rewritten but may have versions to restore."""
         reparsing = self._reparsing
         while True:
-            await rewrites.list_rewritten(
-                self.connection,
-                (
-                    (each.before, each.after, each.spared)
-                    for each in reparsing.outcomes
-                    if each.changed
-                ),
-            )
+            changed = ((e.before, e.after, e.spared) for e in reparsing.outcomes if e.changed)
+            await rewrites.list_rewritten(self.connection, changed)
             surroundings = await rewrites.surroundings(self.connection, self.feed, self.through)
             chunks, grew = Spool(Chunk), False
             async for page in rewrites.neighbours(self.connection, self.feed):
@@ -213,12 +207,9 @@ class Rewrite:
             )
             await letters.save(self.connection, [(account, letter) for account, letter, _ in fresh])
         repaired = [each for each in complete if each.before.rejected]
-        await letters.keep_only(
-            self.connection,
-            self.feed.id,
-            [each.before.id for each in repaired],
-            [name for each in repaired for name in each.letters],
-        )
+        still_true = [name for each in repaired for name in each.letters]
+        ids = [each.before.id for each in repaired]
+        await letters.keep_only(self.connection, self.feed.id, ids, still_true)
         altered = [each.after for each in complete if each.after != each.before]
         await deliveries.save(self.connection, altered, [account.id for account in altered])
 

@@ -43,18 +43,11 @@ def explain(status: Status, held: Held | None = None, *, now: datetime) -> None:
     """Fill in the status's evidence and next command, if it has a cause."""
     if status.cause is None:
         return
-    facts = [
-        f"The last fresh data came at {rfc3339(status.fresh_at)}."
-        if status.fresh_at
-        else "No fresh data has ever come."
-    ]
+    fresh = f"last fresh data came at {rfc3339(status.fresh_at)}." if status.fresh_at else None
+    facts = [f"The {fresh}" if fresh else "No fresh data has ever come."]
     if status.metric and status.late_at:
         facts = [f"No fresh {status.metric} has come, and it was due by {rfc3339(status.late_at)}."]
-        facts += (
-            [f"The feed's last fresh data came at {rfc3339(status.fresh_at)}."]
-            if status.fresh_at
-            else []
-        )
+        facts += [f"The feed's {fresh}"] if fresh else []
     if held and may_be_held(status, held) and now - held.since > NOTICEABLE_WAIT:
         status.cause = Cause.BACKLOG
         facts.append(

@@ -14,15 +14,8 @@ from arrivals.shared.store.observations import FIELDS, Exported
 
 Pages = AsyncIterator[list[Exported]]
 _JSON = msgspec.json.Encoder()
-_SENDERS_TEXT = (
-    "timestamp_raw",
-    "source_record_id",
-    "workout",
-    "origin",
-    "metric",
-    "unit",
-    "sent_unit",
-)
+_SENDERS_NAMES = ("source_record_id", "workout", "origin", "metric", "unit", "sent_unit")
+_SENDERS_TEXT = ("timestamp_raw", *_SENDERS_NAMES)
 
 
 async def _json_lines(pages: Pages, out: BinaryIO) -> None:
@@ -78,14 +71,10 @@ async def _geojson(pages: Pages, out: BinaryIO) -> None:
     comma = b""
     async for page in pages:
         features = [
-            {
-                "type": "Feature",
-                "id": each.id,
-                "geometry": {"type": "Point", "coordinates": (each.lon, each.lat)},
-                "properties": each,
-            }
+            {"type": "Feature", "id": each.id, "geometry": geometry, "properties": each}
             for each in page
             if each.lat is not None
+            for geometry in [{"type": "Point", "coordinates": (each.lon, each.lat)}]
         ]
         if features:
             out.write(comma + _JSON.encode(features)[1:-1])

@@ -195,9 +195,7 @@ class _Reader:
 
     def _attributes(self, record: Record, paths: dict[str, Path]) -> Record:
         found = {name: getter(path)(record) for name, path in paths.items()}
-        found = {
-            name: each for name, each in found.items() if each is not ABSENT and each is not None
-        }
+        found = {k: v for k, v in found.items() if v is not ABSENT and v is not None}
         for name, each in found.items() if self._cells else ():
             with suppress(Invalid):
                 found[name] = numbers.number(each, name, self._decimal)

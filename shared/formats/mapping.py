@@ -86,19 +86,9 @@ class Mapping(Struct, forbid_unknown_fields=True):
 
     def all_paths(self) -> list[str]:
         given = [*msgspec.structs.astuple(self.paths), *self.attributes.values()]
-        given += [
-            path
-            for each in self.metrics
-            for path in (
-                each.value,
-                each.lat,
-                each.lon,
-                each.exponent,
-                each.timestamp,
-                each.end,
-                *each.attributes.values(),
-            )
-        ]
+        for each in self.metrics:
+            given += [each.value, each.lat, each.lon, each.exponent, each.timestamp, each.end]
+            given += each.attributes.values()
         return [one for path in given for one in choices(path)]
 
 

@@ -45,12 +45,20 @@ def sleep_span(
     """Time in bed overlaps the stages, so it is a metric of its own. Unknown labels are kept."""
     stage = _STAGE_OF.get(snake(label), str(label))
     if stage == "in_bed":
-        return lasting(context.observation(number, "in_bed", start, end=end, **more))
-    return lasting(
-        context.observation(
-            number, "sleep_stage", start, end=end, attributes={"stage": stage}, **more
-        )
+        return span(context, number, "in_bed", start, end=end, **more)
+    return span(context, number, "sleep_stage", start, end=end, attributes={"stage": stage}, **more)
+
+
+def fix(
+    context: Context, number: int, time: Any, lat: Any, lon: Any, origin: Any, attributes: Any
+) -> Observation:
+    return context.observation(
+        number, "location", time, lat=lat, lon=lon, origin=origin, attributes=attributes
     )
+
+
+def span(context: Context, number: int, metric: object, start: object, **more: Any) -> Observation:
+    return lasting(context.observation(number, metric, start, **more))
 
 
 def lasting(observation: Observation) -> Observation:
@@ -95,9 +103,7 @@ def converted(value: object, unit: object, wanted: str) -> float | None:
 
 
 def present(**attributes: object) -> dict[str, object] | None:
-    return {
-        name: each for name, each in attributes.items() if each is not None and each != ""
-    } or None
+    return {k: v for k, v in attributes.items() if v is not None and v != ""} or None
 
 
 def track_point(

@@ -139,11 +139,8 @@ def reconsider(feed: FeedState, only: list[Series] | None = None) -> None:
 def forget_rejections(feed: FeedState) -> None:
     contacts = decode_contacts(feed.contacts)
     if contacts.pop(Cause.ALL_REJECTED, None):
-        feed.contacts, feed.cause, feed.cause_until = (
-            msgspec.json.encode(contacts).decode(),
-            None,
-            None,
-        )
+        feed.contacts = msgspec.json.encode(contacts).decode()
+        feed.cause = feed.cause_until = None
 
 
 def contact_kind(chunk: Chunk, tally: Tally) -> Cause:

@@ -111,12 +111,8 @@ def alarm(finding: Finding, incident: int | None, *, reminder: bool = False) -> 
 
 def recovery(incident: Incident, *, now: datetime) -> Alert:
     body = f"It lasted {spoken(now - incident.since)}, from {rfc3339(incident.since)}."
-    return Alert(
-        incident.feed,
-        "success",
-        f"Recovered: {incident.feed or incident.subject}",
-        f"{body}\nIt was: {incident.cause}",
-    )
+    title = f"Recovered: {incident.feed or incident.subject}"
+    return Alert(incident.feed, "success", title, f"{body}\nIt was: {incident.cause}")
 
 
 def by_scope(routes: Iterable[Route]) -> dict[str | None, list[Route]]:

@@ -30,13 +30,8 @@ class _Seen:
 
     def conflicts(self, observations: list[Observation]) -> dict[int, int]:
         rows = [
-            (
-                each.time,
-                hash((each.metric, each.variant, each.updated_at)),
-                _fingerprint(each),
-                each.record,
-            )
-            for each in observations
+            (e.time, hash((e.metric, e.variant, e.updated_at)), _fingerprint(e), e.record)
+            for e in observations
         ]
         added = self._db.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)", rows)
         if added.rowcount == len(rows):

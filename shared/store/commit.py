@@ -71,14 +71,8 @@ class Committer:
             changes = books.close(plan.spans)
             written = {each.chunk.delivery for each in incoming}
             await deliveries.save(connection, map(accounts.__getitem__, written), written & known)
-            await letters.save(
-                connection,
-                (
-                    (accounts[each.chunk.delivery], letter)
-                    for each in incoming
-                    for letter in each.chunk.letters
-                ),
-            )
+            dead = ((accounts[e.chunk.delivery], it) for e in incoming for it in e.chunk.letters)
+            await letters.save(connection, dead)
             await feeds.add_changes(connection, changes)
             await feeds.add_days(connection, books.days)
             moved = [locked[name].series[metric] for name, metric in touched | books.edited]

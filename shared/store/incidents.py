@@ -129,9 +129,7 @@ async def record(
     if changes.closed:
         rows = await connection.fetch(_CLOSE, [each.id for each in changes.closed], now)
         closed = {row[0] for row in rows}
-        alerts += [
-            incidents.recovery(each, now=now) for each in changes.closed if each.id in closed
-        ]
+        alerts += [incidents.recovery(e, now=now) for e in changes.closed if e.id in closed]
     if alerts:
         scopes = incidents.by_scope(await routes(connection))
         pairs = [(route, each) for each in alerts for route in incidents.routed(scopes, each.feed)]

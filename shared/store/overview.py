@@ -75,11 +75,7 @@ async def worst_first(
 
 
 async def buckets(
-    connection: Connection,
-    series: int,
-    since: datetime,
-    until: datetime,
-    width: str,
+    connection: Connection, series: int, since: datetime, until: datetime, width: str
 ) -> list[dict[str, Any]]:
     """Devices and bucket widths stay apart, since adding them would count the same steps twice."""
     found = list(map(dict, await connection.fetch(_BUCKETS, series, since, until, width)))

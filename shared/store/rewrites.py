@@ -187,12 +187,8 @@ async def forget_receipts(connection: Connection, feed: FeedState, spans: list[S
 
 async def plan_by_key(connection: Connection, by_key: bool) -> None:
     """Merging looks rows up one by one, and everything else here works on whole sets."""
-    await connection.execute(
-        ";".join(
-            f"SET LOCAL {name} = {value if by_key else 'DEFAULT'}"
-            for name, value in database.BY_KEY.items()
-        )
-    )
+    chosen = database.BY_KEY if by_key else dict.fromkeys(database.BY_KEY, "DEFAULT")
+    await connection.execute(";".join(f"SET LOCAL {k} = {v}" for k, v in chosen.items()))
 
 
 async def write(connection: Connection, plan: rows.Plan, change: int) -> None:
@@ -208,9 +204,6 @@ async def differences(
     counts = await connection.fetchrow(f"{_COUNTS} FROM difference")
     assert counts is not None
     return {
-        kind: (
-            count,
-            await connection.fetch(_EXAMPLES.format(test=test), examples) if count else [],
-        )
-        for (kind, test), count in zip(_KINDS.items(), counts, strict=True)
+        kind: (n, await connection.fetch(_EXAMPLES.format(test=test), examples) if n else [])
+        for (kind, test), n in zip(_KINDS.items(), counts, strict=True)
     }

@@ -30,11 +30,8 @@ def find_program() -> str:
 
 def broker(home: Path, instance: Instance, lock: int) -> Child:
     host = f"[{instance.host}]" if ":" in instance.host else instance.host
-    text = server_config.render(
-        listen=f"{host}:{instance.nats_port}",
-        store=str(home / "nats"),
-        password=instance.nats_password,
-    )
+    listen, store = f"{host}:{instance.nats_port}", str(home / "nats")
+    text = server_config.render(listen=listen, store=store, password=instance.nats_password)
     write_private(home / "nats.conf", text.encode())
 
     async def answers() -> bool:

@@ -70,11 +70,8 @@ class Child:
         finally:
             if process.stdout:
                 loop.remove_reader(process.stdout.fileno())
-        lines = (
-            self.journal_file.read_text(errors="replace").splitlines()[-5:]
-            if self.journal_file
-            else []
-        )
+        said = self.journal_file.read_text(errors="replace") if self.journal_file else ""
+        lines = said.splitlines()[-5:]
         raise Unavailable("\n  ".join([f"{self.name} stopped while starting", *lines]))
 
     async def keep_running(self) -> None:

@@ -106,11 +106,10 @@ def _sleep(
         return
     seconds = {name: converted(night.get(key), unit or "hr", "s") for name, key in _PARTS.items()}
     metric, hours, start, end = _aggregate(night)
-    yield vendors.lasting(
-        context.observation(
-            number, metric, start, end=end, value=hours, unit=unit or "hr", origin=_source(night),
-            source_record_id=ids[_identify(context, night)], attributes=present(**seconds),
-        )
+    yield vendors.span(
+        context, number, metric, start, end=end, value=hours, unit=unit or "hr",
+        origin=_source(night), source_record_id=ids[_identify(context, night)],
+        attributes=present(**seconds),
     )  # fmt: skip
 
 
@@ -133,7 +132,7 @@ def _identify(context: Context, night: dict[str, Any]) -> _Sleep:
     Two sleeps then share a name only if they overlap. Any other sleep goes by its start.
     """
     metric, _, start, end = _aggregate(night)
-    span = vendors.lasting(context.observation(0, "in_bed", start, end=end))
+    span = vendors.span(context, 0, "in_bed", start, end=end)
     wall, name = span.time + (span.offset or 0) * SECOND, rfc3339(instant(span.time))
     wait = min((hour * HOUR - wall) % DAY or DAY for hour in _SMALL_HOURS)
     if wait <= (span.value or 0) * SECOND:
@@ -187,12 +186,10 @@ def _summary(context: Context, number: int, text: bytes) -> Iterator[Item]:
         steps=total("stepCount", "count"),
         ascent=total("elevationUp", "m") or total("elevation", "m", "ascent"),
     )
-    yield vendors.lasting(
-        context.observation(
-            number, "workout", workout.get("start"), end=workout.get("end"),
-            value=known(workout.get("duration")), source_record_id=workout.get("id"),
-            workout=_workout_id(context, workout), attributes=attributes,
-        )
+    yield vendors.span(
+        context, number, "workout", workout.get("start"), end=workout.get("end"),
+        value=known(workout.get("duration")), source_record_id=workout.get("id"),
+        workout=_workout_id(context, workout), attributes=attributes,
     )  # fmt: skip
 
 
@@ -217,19 +214,10 @@ def _other(name: str, context: Context, number: int, text: bytes) -> Iterator[It
         yield Ignored(number, "undated")
         return
     end, own_id = entry.pop("end", None), entry.pop("id", None)
-    short = {
-        key: each for key, each in entry.items() if not isinstance(each, list) or len(each) < 50
-    }
-    metric = context.vendor_metric(name)
-    yield context.observation(
-        number,
-        metric,
-        start,
-        end=end,
-        source_record_id=own_id,
-        attributes=short,
-        source_sequence=vendors.fingerprint(entry.get("name"), entry.get("displayText")),
-    )
+    short = {k: v for k, v in entry.items() if not isinstance(v, list) or len(v) < 50}
+    sequence = vendors.fingerprint(entry.get("name"), entry.get("displayText"))
+    more = {"source_record_id": own_id, "attributes": short, "source_sequence": sequence}
+    yield context.observation(number, context.vendor_metric(name), start, end=end, **more)
 
 
 HEALTH_AUTO_EXPORT: Format = of_records("health-auto-export", 1, _records, reply=b'{"result":"ok"}')

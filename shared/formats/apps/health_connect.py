@@ -94,11 +94,8 @@ def _entry(name: str, made: Any, context: Context, number: int, text: bytes) -> 
             sport=_SPORTS.get(kind) or vendors.sport(kind), title=entry.get("title")
         )
         workout, seconds = vendors.workout_id(context, start), entry.get("duration_seconds")
-        yield vendors.lasting(
-            observe(
-                "workout", start, end=end, value=seconds, workout=workout, attributes=attributes
-            )
-        )
+        more = {"value": seconds, "workout": workout, "attributes": attributes}
+        yield vendors.lasting(observe("workout", start, end=end, **more))
     elif name == "blood_pressure":
         for side in ("systolic", "diastolic"):
             yield observe(f"{name}_{side}", start, value=entry.get(side))
@@ -111,14 +108,8 @@ def _entry(name: str, made: Any, context: Context, number: int, text: bytes) -> 
         rest = {key: each for key, each in entry.items() if key not in _TIMES}
         numbers = [key for key, each in rest.items() if type(each) in (int, float)]
         value, unit_sent = (rest.pop(numbers[0]), numbers[0]) if len(numbers) == 1 else (None, None)
-        yield observe(
-            context.vendor_metric(name),
-            start,
-            end=end,
-            value=value,
-            unit=unit_sent,
-            attributes=rest,
-        )
+        its_own = context.vendor_metric(name)
+        yield observe(its_own, start, end=end, value=value, unit=unit_sent, attributes=rest)
 
 
 def _oldest_total(
@@ -185,18 +176,9 @@ def _night(context: Context, number: int, night: dict[str, Any], made: Any) -> I
         if _label(stage) in ("awake", "awake_in_bed", "out_of_bed")
     )
     common = _common(night, made)
-    name = f"sleep:{common['origin'] or ''}:{start[:16]}"
-    return _longest_wins(
-        context.observation(
-            number,
-            "sleep",
-            start,
-            end=end,
-            value=max(seconds - awake, 0),
-            source_record_id=name,
-            **common,
-        )
-    )
+    common |= {"source_record_id": f"sleep:{common['origin'] or ''}:{start[:16]}"}
+    asleep = max(seconds - awake, 0)
+    return _longest_wins(context.observation(number, "sleep", start, asleep, end=end, **common))
 
 
 def _longest_wins(span: Observation) -> Observation:

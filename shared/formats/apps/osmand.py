@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from arrivals.shared.base.errors import Invalid, quoted
-from arrivals.shared.formats import json_records
+from arrivals.shared.formats import json_records, vendors
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Record, of_records
 from arrivals.shared.formats.vendors import KNOTS, OLDEST_FIX, amount, known, present
@@ -28,9 +28,7 @@ def _records(body: Body, context: Context) -> Iterator[Record]:
 
 def _values(text: str) -> dict[str, Any]:
     pairs = parse_qsl(text.strip().removeprefix("/").removeprefix("?"))
-    return {
-        name.lower(): value for name, value in pairs if not _PLACEHOLDER.fullmatch(value.strip())
-    }
+    return {k.lower(): v for k, v in pairs if not _PLACEHOLDER.fullmatch(v.strip())}
 
 
 def _form(context: Context, number: int, text: bytes) -> Iterator[Item]:
@@ -88,15 +86,7 @@ def _flat(context: Context, number: int, sent: dict[str, Any]) -> Item:
         mock=str(first("mock")).lower() in ("true", "1") or None,
     )
     time = _LOST_PLUS.sub(r"\1+", time) if isinstance(time, str) else time
-    fix = context.observation(
-        number,
-        "location",
-        time,
-        lat=amount(lat),
-        lon=amount(lon),
-        origin=device or None,
-        attributes=attributes,
-    )
+    fix = vendors.fix(context, number, time, amount(lat), amount(lon), device or None, attributes)
     if fix.time < OLDEST_FIX:
         raise Invalid("implausible_time", "timestamp", "is before 2010; it may be a GPS rollover")
     return fix

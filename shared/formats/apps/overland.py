@@ -6,7 +6,7 @@ from arrivals.shared.base.errors import Invalid
 from arrivals.shared.formats import json_records
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Record, of_records
-from arrivals.shared.formats.vendors import known, lasting, present
+from arrivals.shared.formats.vendors import fix, known, present, span
 
 
 def _records(body: Body, context: Context) -> Iterator[Record]:
@@ -27,24 +27,14 @@ def _feature(context: Context, number: int, text: bytes) -> Iterator[Item]:
     origin = about.get("device_id") or about.get("unique_id") or None
     if about.get("type") == "trip":
         attributes = present(mode=about.get("mode"), distance=known(about.get("distance")))
-        yield lasting(
-            context.observation(
-                number,
-                "trip",
-                about.get("start"),
-                end=about.get("end"),
-                origin=origin,
-                attributes=attributes,
-            )
-        )
+        start, end = about.get("start"), about.get("end")
+        yield span(context, number, "trip", start, end=end, origin=origin, attributes=attributes)
     elif about.get("action") == "visit" and about.get("arrival_date"):
         # The same visit comes again on leaving, with better coordinates.
         arrival = about["arrival_date"]
-        yield lasting(
-            context.observation(
-                number, "visit", arrival, end=about.get("departure_date"), lat=lat, lon=lon,
-                origin=origin, source_record_id=f"visit:{origin or ''}:{arrival}",
-            )
+        yield span(
+            context, number, "visit", arrival, end=about.get("departure_date"), lat=lat, lon=lon,
+            origin=origin, source_record_id=f"visit:{origin or ''}:{arrival}",
         )  # fmt: skip
     elif "action" in about:
         yield Ignored(number, "app_event")
@@ -61,15 +51,7 @@ def _feature(context: Context, number: int, text: bytes) -> Iterator[Item]:
             battery=known(about.get("battery_level"), 100),
             motion=motion or None,
         )
-        yield context.observation(
-            number,
-            "location",
-            about.get("timestamp"),
-            lat=lat,
-            lon=lon,
-            origin=origin,
-            attributes=attributes,
-        )
+        yield fix(context, number, about.get("timestamp"), lat, lon, origin, attributes)
 
 
 OVERLAND: Format = of_records("overland", 1, _records, reply=b'{"result":"ok"}')

@@ -6,7 +6,7 @@ from typing import Any
 
 from arrivals.shared.base import timestamps
 from arrivals.shared.base.errors import Invalid
-from arrivals.shared.formats import json_records
+from arrivals.shared.formats import json_records, vendors
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Record, of_records
 from arrivals.shared.formats.vendors import OLDEST_FIX
@@ -39,15 +39,8 @@ def convert(context: Context, number: int, text: bytes) -> Iterator[Item]:
         yield Ignored(number, "no_observation")
         return
     try:
-        fix = context.observation(
-            number,
-            "location",
-            message.get("tst"),
-            lat=message.get("lat"),
-            lon=message.get("lon"),
-            origin=_device(message),
-            attributes=_attributes(message),
-        )
+        time, lat, lon = map(message.get, ("tst", "lat", "lon"))
+        fix = vendors.fix(context, number, time, lat, lon, _device(message), _attributes(message))
     except Invalid as error:
         error.field = {"timestamp": "tst", "origin": "topic"}.get(error.field or "", error.field)
         raise

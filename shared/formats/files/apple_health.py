@@ -94,13 +94,7 @@ def _record(
 ) -> Iterator[Item]:
     """`alike` keeps a list for each recent identity, so that close values in one stay apart."""
     get = element.get
-    kind, start, end, value, unit = (
-        get("type"),
-        get("startDate"),
-        get("endDate"),
-        get("value"),
-        get("unit"),
-    )
+    kind, start, end, value, unit = map(get, ("type", "startDate", "endDate", "value", "unit"))
     origin, zone = (
         get("sourceName") or get("source") or None,
         _zone(element) if len(element) else None,
@@ -109,16 +103,8 @@ def _record(
         label = _SLEEP_NUMBERS.get(value) or (value or "Asleep").removeprefix(
             "HKCategoryValueSleepAnalysis"
         )
-        yield vendors.sleep_span(
-            context,
-            number,
-            label,
-            start,
-            end,
-            origin=origin,
-            timezone=zone,
-            source_sequence=_sequence(start, end, label),
-        )
+        more = {"origin": origin, "timezone": zone, "source_sequence": _sequence(start, end, label)}
+        yield vendors.sleep_span(context, number, label, start, end, **more)
         return
     metric, value, attributes = context.vendor_metric(_METRICS.get(kind, kind)), amount(value), None
     if type(value) is str and metric.kind == "vendor":
@@ -162,14 +148,12 @@ def _workout(context: Context, number: int, element: Element) -> Iterator[Item]:
         elif "ActiveEnergy" in total.get("type", ""):
             energy = converted(total.get("sum"), total.get("unit"), "kcal")
     sport = vendors.sport(get("workoutActivityType", "").removeprefix("HKWorkoutActivityType"))
-    yield vendors.lasting(
-        context.observation(
-            number, "workout", get("startDate"), end=get("endDate"),
-            value=converted(get("duration"), get("durationUnit", "min"), "s"),
-            workout=vendors.workout_id(context, get("startDate")), origin=get("sourceName") or None,
-            timezone=_zone(element),
-            attributes=present(sport=sport, distance=distance, energy=energy),
-        )
+    yield vendors.span(
+        context, number, "workout", get("startDate"), end=get("endDate"),
+        value=converted(get("duration"), get("durationUnit", "min"), "s"),
+        workout=vendors.workout_id(context, get("startDate")), origin=get("sourceName") or None,
+        timezone=_zone(element),
+        attributes=present(sport=sport, distance=distance, energy=energy),
     )  # fmt: skip
 
 

@@ -36,11 +36,9 @@ def is_fit(body: Body) -> bool:
 
 
 def _fits(name: str, value: object) -> bool:
-    return (
-        isinstance(value, str)
-        if name == "sport"
-        else isinstance(value, int | float) and abs(value) < 2**32
-    )
+    if name == "sport":
+        return isinstance(value, str)
+    return isinstance(value, int | float) and abs(value) < 2**32
 
 
 def _messages(body: Body) -> Iterator[tuple[str, Message]]:
@@ -92,12 +90,8 @@ def records(body: Body, context: Context) -> Iterator[Record]:
             message.get("timestamp") or clock + (message.get("timestamp_16", clock) - clock) % 2**16
         )
         if name == "record":
-            yield (
-                message,
-                partial(
-                    _point, sessions[max(bisect_right(starts, clock) - 1, 0)] if sessions else {}
-                ),
-            )
+            session = sessions[max(bisect_right(starts, clock) - 1, 0)] if sessions else {}
+            yield message, partial(_point, session)
         elif name == "weight_scale" or message.get("heart_rate"):
             yield message | {"timestamp": clock}, _measurement
     if damage:
@@ -122,11 +116,9 @@ def _workout(context: Context, number: int, session: Message) -> Iterator[Item]:
         average_heart_rate=known(session.get("avg_heart_rate")),
     )
     end = _time(session["start_time"] + session.get("total_elapsed_time", 0))
-    yield vendors.lasting(
-        context.observation(
-            number, "workout", start, end=end, value=session.get("total_timer_time"),
-            workout=vendors.workout_id(context, start), attributes=attributes,
-        )
+    yield vendors.span(
+        context, number, "workout", start, end=end, value=session.get("total_timer_time"),
+        workout=vendors.workout_id(context, start), attributes=attributes,
     )  # fmt: skip
 
 

@@ -86,14 +86,8 @@ def _nights(body: Body, context: Context) -> Iterator[Record]:
 
 def _night(context: Context, number: int, text: bytes) -> Iterator[Item]:
     get = json_records.load(text).get
-    yield context.observation(
-        number,
-        "sleep",
-        get("startTime"),
-        end=get("endTime"),
-        value=get("minutesAsleep"),
-        unit="min",
-    )
+    start, end, minutes = map(get, ("startTime", "endTime", "minutesAsleep"))
+    yield context.observation(number, "sleep", start, end=end, value=minutes, unit="min")
 
 
 def _stage(context: Context, number: int, text: bytes) -> Iterator[Item]:

@@ -12,7 +12,7 @@ from arrivals.shared.formats import json_records
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Ignored, Item, Record
 from arrivals.shared.formats.json_records import part
-from arrivals.shared.formats.vendors import amount, known, lasting, present, snake
+from arrivals.shared.formats.vendors import amount, known, present, snake, span
 
 LISTS = ("locations", "timelineObjects", "timelineEdits", "semanticSegments", "rawSignals")
 _PAIR = re.compile(r"(?:geo:)?\s*(-?[\d.]+)°?\s*,\s*(-?[\d.]+)°?\s*")
@@ -131,8 +131,5 @@ def _span(entry: Json, context: Context, number: int, _: bytes) -> Iterator[Item
         distance = known(inner.get("distanceMeters", inner.get("distance")))
         attributes = present(mode=mode and snake(mode), distance=distance)
     name = f"{metric}:{began // timestamps.SECOND}:{inner.get('hierarchyLevel', 0)}"
-    yield lasting(
-        context.observation(
-            number, metric, start, end=end, source_record_id=name, attributes=attributes, **place
-        )
-    )
+    more = {"source_record_id": name, "attributes": attributes, **place}
+    yield span(context, number, metric, start, end=end, **more)

@@ -13,7 +13,7 @@ from arrivals.shared.base import limits, timestamps
 from arrivals.shared.base.errors import Invalid, quoted
 from arrivals.shared.formats.context import Context
 from arrivals.shared.formats.interface import Body, Ignored, Item, Record
-from arrivals.shared.formats.vendors import lasting, present
+from arrivals.shared.formats.vendors import present, span
 from arrivals.shared.model.catalogue import CALENDAR
 
 LARGEST = 32 * limits.MB
@@ -215,10 +215,8 @@ def _occurrence(
         all_day=all_day or None,
         **{LONE: not whole or None},
     )
-    yield lasting(
-        context.observation(
-            number, CALENDAR, start.isoformat(), end=max(start, end, key=_utc).isoformat(),
-            timezone=zone if zone and timestamps.find_zone(zone) else None, attributes=attributes,
-            **named,  # type: ignore[arg-type]
-        )
+    yield span(
+        context, number, CALENDAR, start.isoformat(), end=max(start, end, key=_utc).isoformat(),
+        timezone=zone if zone and timestamps.find_zone(zone) else None, attributes=attributes,
+        **named,
     )  # fmt: skip

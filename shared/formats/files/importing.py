@@ -12,19 +12,10 @@ from arrivals.shared.base import limits
 from arrivals.shared.base.errors import Invalid
 from arrivals.shared.formats.containers import GZIP, Unpacker, check_depth, in_utf8, is_packed
 from arrivals.shared.formats.context import Context
-from arrivals.shared.formats.files import (
-    apple_health,
-)
+from arrivals.shared.formats.files import apple_health
 from arrivals.shared.formats.files.recognising import HEAD_BYTES, Parse, converted, recognise
 from arrivals.shared.formats.files.xml_elements import root_of
-from arrivals.shared.formats.interface import (
-    Body,
-    Format,
-    Ignored,
-    Item,
-    Record,
-    Rejected,
-)
+from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Record, Rejected
 
 Member = tuple[str, Body, Parse | Invalid]
 

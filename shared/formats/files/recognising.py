@@ -10,7 +10,7 @@ from itertools import islice
 from arrivals.schemas.work import Observation
 from arrivals.shared.base import limits
 from arrivals.shared.base.errors import Invalid
-from arrivals.shared.formats import columns, json_records, mapped, tables
+from arrivals.shared.formats import Body, Item, Rejected, columns, json_records, mapped, tables
 from arrivals.shared.formats.apps import owntracks
 from arrivals.shared.formats.apps.health_auto_export import HEALTH_AUTO_EXPORT
 from arrivals.shared.formats.apps.health_connect import HEALTH_CONNECT
@@ -28,15 +28,7 @@ from arrivals.shared.formats.files import (
     tracks,
 )
 from arrivals.shared.formats.files.xml_elements import root_of
-from arrivals.shared.formats.interface import (
-    BY_CONTENT,
-    Body,
-    Format,
-    Item,
-    Record,
-    Rejected,
-    converting,
-)
+from arrivals.shared.formats.interface import BY_CONTENT, Format, Record, converting
 from arrivals.shared.formats.mapping import Mapping, parse_mapping
 from arrivals.shared.formats.native import NATIVE
 from arrivals.shared.model.merge import is_deleted
@@ -129,11 +121,8 @@ def _first_values(texts: Iterator[bytes]) -> dict[str, str]:
 
 def _plain_json(body: Body, context: Context) -> tuple[str, Parse]:
     """Native records, or flat ones that headings explain, perhaps as the one list in an object."""
-    start = (
-        next(json_records.spans(body[:HEAD_BYTES]), (None,))[0]
-        if b"{" in body[:HEAD_BYTES]
-        else None
-    )
+    head = body[:HEAD_BYTES]
+    start = next(json_records.spans(head), (None,))[0] if b"{" in head else None
     places, inside = dict(json_records.members(body, start)) if start is not None else {}, None
     lists = [name for name, at in places.items() if body[at : at + 1] == b"["]
     if len(lists) == 1 and not columns.has_plain_time(list(map(folded, places))):
@@ -143,11 +132,8 @@ def _plain_json(body: Body, context: Context) -> tuple[str, Parse]:
     else:
         texts = json_records.split(body[:HEAD_BYTES])
     names = list(map(folded, places))
-    if (
-        inside is None
-        and "event_time_utc" not in names
-        and (not names or {"metric", "deleted"} & set(names))
-    ):
+    looks_native = not names or {"metric", "deleted"} & set(names)
+    if looks_native and inside is None and "event_time_utc" not in names:
         return "native", _with_texts(NATIVE)
     sample = dict.fromkeys(places, "") | _first_values(texts)
     if not _has_time({folded(key): sample[key] for key in places}, context):
@@ -166,9 +152,9 @@ def recognise(body: Body, context: Context) -> tuple[str, Parse]:
     if root := root_of(head):
         if root[0] == "HealthData":
             return "apple-health", converted(partial(apple_health.records, route=lambda _: None))
-        return (
-            ("gpx", converted(tracks.gpx)) if root[0] == "gpx" else ("tcx", converted(tracks.tcx))
-        )
+        if root[0] == "gpx":
+            return "gpx", converted(tracks.gpx)
+        return "tcx", converted(tracks.tcx)
     if fit.is_fit(head):
         return "fit", converted(fit.records)
     if ical.is_calendar(head):

@@ -92,12 +92,10 @@ def _workout(
         context.observation(number, "workout", each).time
         for each in (track.start, track.end or track.start)
     ]
-    yield vendors.lasting(
-        context.observation(
-            number, "workout", track.start, end=track.end if times[1] >= times[0] else None,
-            value=track.totals.pop("duration", None), workout=workout,
-            attributes=present(**about, **track.totals),
-        )
+    yield vendors.span(
+        context, number, "workout", track.start, end=track.end if times[1] >= times[0] else None,
+        value=track.totals.pop("duration", None), workout=workout,
+        attributes=present(**about, **track.totals),
     )  # fmt: skip
 
 
