@@ -37,7 +37,7 @@ _selection_options = options(
     click.option("--until", type=PAST, help="Received before this time."),
     click.option("--batch", help="Sent with this Arrivals-Batch label."),
     click.option("--delivery", type=Parsed("id", _delivery), help="This delivery alone."),
-    click.option("--parser-version", help="Last read by this version, such as mapped/1.2."),
+    click.option("--parser-version", help="Last read by this version, such as mapped/2.3."),
     click.option("--dry-run", is_flag=True, help="Show the effect, and change nothing."),
 )
 

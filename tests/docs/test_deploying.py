@@ -15,7 +15,8 @@ def test_a_collector_sends_through_the_tunnel_first(reader, other_site, tunnel, 
     with reader.start("arrivals up") as up:
         assert any("ready" in line for line in up.stdout), up.stderr.read()
         feed = other_site.add_feed(name="ana.scale")
-        reader.environment["ARRIVALS_TOKEN"] = feed.token
+        reader.stand_ins["arv_…"] = feed.token
+        reader.run("export")
         reader.shell(f"sensor() {{ echo '{json.dumps(sample(value=61))}'; }}")
         reader.run("arrivals edge")
         assert (feed.values(), inbox.refused) == ([61], 0)
