@@ -153,12 +153,8 @@ async def feed_letters(request: Request, who: Who, via: Via, feed: TheFeed) -> R
 @router.get("/sources")
 async def sources(request: Request, who: Who, connection: Database) -> Response:
     """Those that need a person come first."""
-    watched = [
-        (each, next(iter(await archives.snapshots(connection, each.name)), None))
-        for each in [
-            each for each in await archives.listed(connection) if may_see(who, each.settings.feed)
-        ][:200]
-    ]
+    listed = [e for e in await archives.listed(connection) if may_see(who, e.settings.feed)][:200]
+    watched = [(e, next(iter(await archives.snapshots(connection, e.name)), None)) for e in listed]
     watched.sort(key=lambda pair: pair[1] is None or pair[1].ok)
     found = await connectors.with_last_probe(connection, who.person, 200)
     return page(request, "sources", who, archives=watched, connectors=found)

@@ -127,15 +127,10 @@ class Writer:
 
 
 def _refused(chunk: Chunk, error: Exception) -> Chunk:
-    letter = Letter(
-        f"{chunk.delivery.hex()}-{chunk.number}",
-        "parser_error",
-        f"the parser gave observations that cannot be stored: {type(error).__name__}",
-        None,
-        None,
-        len(msgspec.msgpack.decode(chunk.observations)),
-        [],
-    )
+    name = f"{chunk.delivery.hex()}-{chunk.number}"
+    detail = f"the parser gave observations that cannot be stored: {type(error).__name__}"
+    count = len(msgspec.msgpack.decode(chunk.observations))
+    letter = Letter(name, "parser_error", detail, None, None, count, [])
     return msgspec.structs.replace(
         chunk, observations=work.encode([]), extent=None, letters=[*chunk.letters, letter]
     )

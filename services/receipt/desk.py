@@ -68,15 +68,11 @@ class Desk:
         if not FEED.fullmatch(feed):
             return None
         entry = await self.access.admit(feed, tokens)
-        if (
-            entry is None
-            and monotonic() > self._refusals.get(feed, 0)
-            and await self.access.feed(feed)
-        ):
-            self._refusals[feed] = monotonic() + 1
-            await self._client.publish(
-                subjects.REFUSED, msgspec.json.encode(Refused(feed, utc_now()))
-            )
+        if entry is None and monotonic() > self._refusals.get(feed, 0):
+            if await self.access.feed(feed):
+                self._refusals[feed] = monotonic() + 1
+                event = msgspec.json.encode(Refused(feed, utc_now()))
+                await self._client.publish(subjects.REFUSED, event)
         return entry
 
     async def check_still_open(self, feed: str) -> None:

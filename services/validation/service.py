@@ -62,7 +62,7 @@ class Validator:
                         continue
                     if suspect:
                         await self._probe(isolation, delivery, entry.origin, opened)
-                    results += self._read(delivery, entry.origin, opened)
+                    results += self._chunks(delivery, entry.origin, opened)
                     # Gzip can make a few messages into far more than they seem.
                     if len(opened.body) > len(delivery.body) + limits.INLINE_BYTES // 8:
                         await self._pass_on(subjects.VALID, results, settings)
@@ -85,12 +85,11 @@ class Validator:
                 if suspect and len(opened.body) <= limits.BODY_BYTES:
                     with closing(Isolation()) as isolation:
                         await self._probe(isolation, delivery, asked.position, opened)
-                async for parsed in stepped(
-                    self._read(delivery, asked.position, opened), opened.body
-                ):
+                chunks = self._chunks(delivery, asked.position, opened)
+                async for parsed in stepped(chunks, opened.body):
                     await self._pass_on(subjects.BULK_COMMIT, [parsed], [])
 
-    def _read(self, delivery: Delivery, position: int, opened: Opened) -> Iterator[Parsed]:
+    def _chunks(self, delivery: Delivery, position: int, opened: Opened) -> Iterator[Parsed]:
         recipe = Recipe((self._timeline.layer(delivery.feed, position),))
         return chunks_of(delivery, position, opened, recipe, now=utc_now())
 

@@ -126,9 +126,6 @@ async def sweep(
             for each in changes.closed
             if each.kind != Kind.OUTAGE or each.subject == "database"
         ]
-    if any(
-        each.kind == Kind.OUTAGE and each.subject in ("broker", "receipt")
-        for each in changes.closed
-    ):
+    if {"broker", "receipt"} & {e.subject for e in changes.closed if e.kind is Kind.OUTAGE}:
         changes.opened = [each for each in changes.opened if each.kind != Kind.STALE]
     return changes

@@ -168,9 +168,8 @@ def _definitions() -> dict[str, dict[str, Any]]:
         common = tomllib.loads(path.read_text())
         collections = common.pop("collections")
         for name, own in collections.items():
-            found[path.stem if len(collections) == 1 else f"{path.stem}-{name}"] = _over(
-                common, own
-            )
+            provider = path.stem if len(collections) == 1 else f"{path.stem}-{name}"
+            found[provider] = _over(common, own)
     return found
 
 

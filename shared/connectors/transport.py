@@ -15,6 +15,7 @@ PAGE_BYTES = 64 * limits.MB
 _AT_ONCE = 16
 _MOST_REDIRECTS = 5
 Origin = tuple[str, bytes]
+_Lane = tuple[httpx.AsyncHTTPTransport, asyncio.Semaphore]
 
 
 def origin(url: httpx.URL) -> Origin:
@@ -30,9 +31,7 @@ class Transport:
     def __init__(self, clock: Callable[[], datetime], seconds: float = 20) -> None:
         self.clock, self._seconds = clock, seconds
         self._tls = httpx.create_ssl_context()
-        self._origins: dict[
-            tuple[Origin, bool], tuple[httpx.AsyncHTTPTransport, asyncio.Semaphore]
-        ] = {}
+        self._origins: dict[tuple[Origin, bool], _Lane] = {}
 
     async def aclose(self) -> None:
         for client, _ in self._origins.values():
@@ -52,10 +51,8 @@ class Transport:
             if for_tokens or not response.has_redirect_location:
                 answer = classify(config, response, body, now=self.clock())
                 if answer.meaning is Reach.UNAUTHENTICATED and origin(request.url) != home:
-                    answer.meaning, answer.code = (
-                        Reach.MISCONFIGURED,
-                        "redirected_to_another_origin",
-                    )
+                    answer.meaning = Reach.MISCONFIGURED
+                    answer.code = "redirected_to_another_origin"
                 return answer
             if not (location := followed(str(request.url), response.headers["location"])):
                 return Answer(Reach.MISCONFIGURED, response.status_code, "unusable_link")

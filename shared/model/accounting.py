@@ -86,7 +86,8 @@ class Account(Counts):
             self.chunks = chunk.number + 1
         self.note = self.note or chunk.note
         if extent := chunk.extent:
-            self.widen(instant(extent.first), instant(extent.last))
+            first = instant(extent.first)
+            self.widen(first, first if extent.last == extent.first else instant(extent.last))
             self.has_ids |= extent.has_ids
             digest = hashlib.sha256(chunk.observations).digest()
             self.digest ^= int.from_bytes(digest[:8], signed=True)

@@ -32,7 +32,7 @@ class Recipe(Struct, frozen=True):
 
     @property
     def newest(self) -> Layer:
-        return max(self.layers, key=_by_order)
+        return max(self.layers, key=_by_order) if len(self.layers) > 1 else self.layers[0]
 
 
 def covers(correction: Correction, delivery: bytes, position: int) -> bool:

@@ -88,7 +88,8 @@ def parts(
 ) -> Iterator[Part]:
     """At least one part, whatever the parser does."""
     context = layer.context(delivery)
-    context.other_layers = [each.context(delivery) for each in among if each is not layer]
+    if len(among) > 1:
+        context.other_layers = [each.context(delivery) for each in among if each is not layer]
     conflicts, latest = Conflicts(), list[Observation]()
     for items, more in _cut(_items(body, context), context):
         part = Part.of(items)

@@ -5,12 +5,13 @@ from datetime import datetime, timedelta
 
 from asyncpg import Record
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.model.states import Reach
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.leases import LeaseLost
-from arrivals.shared.store.structs import as_rows, fetch
+from arrivals.shared.store.structs import fetch
 
 # End the runs of a connector that is being replaced.
 _SUPERSEDE = """
@@ -207,7 +208,7 @@ async def start_run(connection: Connection, feed: str, *, now: datetime) -> Run:
 
 
 async def save_run(connection: Connection, run: Run) -> None:
-    if not await connection.fetchval(_SAVE_RUN, as_rows([run])):
+    if not await connection.fetchval(_SAVE_RUN, [asdict(run)]):
         raise LeaseLost(f"the connector of {run.feed} was changed, removed or taken over")
 
 

@@ -48,7 +48,7 @@ async def save(
     if replacing:
         await connection.execute("DELETE FROM delivery WHERE id = ANY($1)", list(replacing))
     query = "INSERT INTO delivery SELECT * FROM unnest($1::delivery[])"
-    await connection.execute(query, as_rows(accounts))
+    await connection.execute(query, await as_rows(connection, "delivery", accounts))
 
 
 async def report(connection: Connection, delivery: bytes) -> DeliveryReport | None:

@@ -16,6 +16,7 @@ from arrivals.shared.model.freshness import FeedState, Series
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.structs import as_json, as_rows
 
+# Made from the struct's own fields, so that the two cannot fall out of step.
 _COLUMNS = ", ".join(name for name in FeedState.__struct_fields__ if name != "series")
 # What a commit needs to know of some feeds.
 _READ = f"SELECT {_COLUMNS} FROM feed WHERE name = ANY($1)"
@@ -106,7 +107,7 @@ async def read_many(connection: Connection, names: Collection[str]) -> dict[str,
 
 
 async def _load(connection: Connection, query: str, names: Collection[str]) -> dict[str, FeedState]:
-    by_id = {row["id"]: FeedState(**row) for row in await connection.fetch(query, list(names))}
+    by_id = {row["id"]: FeedState(*row) for row in await connection.fetch(query, list(names))}
     for row in await connection.fetch(_SERIES, list(by_id)):
         by_id[row["feed_id"]].series[row["metric"]] = Series(**row)
     return {feed.name: feed for feed in by_id.values()}
@@ -131,8 +132,8 @@ async def save(
     """Write locked feeds back, with the given series or else all of theirs."""
     if series is None:
         series = [one for feed in feeds for one in feed.series.values()]
-    await connection.execute(_SAVE, as_rows(feeds, ("id", *_PROGRESS)))
-    if changed := as_rows(series):
+    await connection.execute(_SAVE, await as_rows(connection, "feed_progress", feeds))
+    if changed := await as_rows(connection, "series", series):
         await connection.execute(_SAVE_SERIES, changed)
 
 
@@ -166,14 +167,14 @@ async def reschedule(connection: Connection, names: Collection[str]) -> None:
 async def add_metrics(connection: Connection, metrics: list[Metric]) -> None:
     """Give the views these metrics' units. One that is there already stays as it is."""
     query = "INSERT INTO metric SELECT * FROM unnest($1::metric[]) ORDER BY name"
-    await connection.execute(f"{query} ON CONFLICT DO NOTHING", as_rows(metrics))
+    await connection.execute(f"{query} ON CONFLICT DO NOTHING", list(map(asdict, metrics)))
 
 
 async def add_changes(connection: Connection, changes: list[Change]) -> None:
     """Say which event times a commit or correction touched, for streams to follow."""
     if changes:
         query = "INSERT INTO change SELECT * FROM unnest($1::change[])"
-        await connection.execute(query, as_rows(changes))
+        await connection.execute(query, await as_rows(connection, "change", changes))
 
 
 async def add_days(connection: Connection, days: Days) -> None:

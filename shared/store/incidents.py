@@ -19,7 +19,7 @@ from arrivals.shared.model.incidents import (
 from arrivals.shared.model.states import Kind
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.leases import Lease
-from arrivals.shared.store.structs import as_rows, fetch
+from arrivals.shared.store.structs import fetch
 
 # The open incidents of some kinds, and of some subjects if any are given.
 _OPEN = """
@@ -111,7 +111,8 @@ async def record(
     """Store transitions and their alerts. The caller holds the transaction."""
     alerts = []
     if changes.opened:
-        rows = await connection.fetch(_ADD, as_rows(changes.opened, Trouble.__struct_fields__), now)
+        opened = [{n: getattr(e, n) for n in Trouble.__struct_fields__} for e in changes.opened]
+        rows = await connection.fetch(_ADD, opened, now)
         ids = {(row["kind"], row["subject"]): row["id"] for row in rows}
         alerts += [
             incidents.alarm(each, ids[each.kind, each.subject])

@@ -1,6 +1,7 @@
 """Rows become structs, and structs rows, by the names of their columns and never by position."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -8,6 +9,12 @@ import msgspec
 from arrivals.shared.store.database import Connection
 
 T = TypeVar("T")
+# The names of a table's or a composite type's columns, in order.
+_COLUMNS = """
+SELECT array_agg(attname ORDER BY attnum) FROM pg_attribute
+WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped
+"""
+_getters: dict[str, Callable[[Any], Any]] = {}
 
 
 async def fetch(
@@ -21,11 +28,11 @@ async def fetch(
     return [msgspec.convert(row, kind) for row in rows]
 
 
-def as_rows(structs: Iterable[Any], names: Iterable[str] = ()) -> list[dict[str, Any]]:
-    """For an array of a table's row type. With `names`, its other columns are null."""
-    if names:
-        return [{name: getattr(each, name) for name in names} for each in structs]
-    return list(map(msgspec.structs.asdict, structs))
+async def as_rows(connection: Connection, row_type: str, structs: Iterable[Any]) -> list[Any]:
+    """For an array of a row type. Tuples in the database's own order encode faster than dicts."""
+    if row_type not in _getters:
+        _getters[row_type] = attrgetter(*await connection.fetchval(_COLUMNS, row_type))
+    return list(map(_getters[row_type], structs))
 
 
 def as_json(value: object) -> str:
