@@ -43,7 +43,7 @@ def summarise(body: Body, summary: Summary) -> None:
 
     layout = summary.layout
     table = _find_table(body, layout.time_column)
-    table.on_aside, table.keeps_subtotals = note_generated, True
+    table.on_aside, table.for_audit = note_generated, True
     names, sample = table.names, table.by_name
     clock = summary.choose_columns(sample)
     table.time = time = names.index(summary.time_column) if summary.time_column else 0

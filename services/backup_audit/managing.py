@@ -30,7 +30,8 @@ async def watch(
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", name, re.ASCII):
         raise WrongUse("an archive's name is up to 100 letters, digits, dots, _ and -")
     connection = await via.database()
-    if settings.feed:
+    # Taken only once, since another zone would move the times of an unchanged file.
+    if settings.feed and (new or settings.feed != (await stored(via, name))[1].feed):
         feed, layout = await feeds.read(connection, settings.feed), settings.layout
         settings = replace(settings, layout=replace(layout, zone=layout.zone or feed.zone))
     sealed = Sealer(via.settings).seal(as_json(location))

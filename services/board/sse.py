@@ -52,6 +52,7 @@ def respond(
 
     return EventSourceResponse(
         board.hub.stream(watcher),
+        headers={"Content-Type": "text/event-stream"},
         ping=_CHECK_SECONDS,
         sep="\n",
         send_timeout=STALLED_SECONDS,

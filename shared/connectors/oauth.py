@@ -3,7 +3,7 @@
 import secrets
 from datetime import datetime, timedelta
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 import httpx
 from msgspec import Struct
@@ -14,8 +14,6 @@ from arrivals.shared.connectors.answers import Answer, at, without_token
 from arrivals.shared.connectors.config import Config, OAuth
 from arrivals.shared.connectors.transport import Transport
 from arrivals.shared.model.states import Reach
-
-_HEADERS = {"Accept": "application/json", "Content-Type": "application/x-www-form-urlencoded"}
 
 
 class Secrets(Struct, frozen=True, tag="connector.1"):
@@ -76,11 +74,14 @@ async def request_tokens(
         oauth.client_id, oauth.client_secret, None if oauth.client_auth == "basic" else method
     )
     url, headers, form = auth.prepare(
-        "POST", oauth.token_url, dict(_HEADERS), urlencode(oauth.token_params | grant)
+        "POST",
+        oauth.token_url,
+        {"Accept": "application/json"},
+        urlencode(oauth.token_params | grant),
     )
     # Authlib writes the request but does not send it. Its client takes an answer as the RFC has
     # it, while providers wrap their tokens and refuse with a 200.
-    request = httpx.Request("POST", url, content=form, headers=headers)
+    request = httpx.Request("POST", url, data=dict(parse_qsl(form, True)), headers=headers)
     answer = await transport.send(config, request, for_tokens=True)
     tokens = at(oauth.token_path or "@", answer.json)
     if answer.meaning is Reach.UNAUTHENTICATED:

@@ -59,15 +59,19 @@ def is_well_known(name: str) -> bool:
 
 
 def is_time(text: str) -> bool:
-    with suppress(Invalid):
-        return bool(timestamps.parse(text, "", None, True))
+    for day_first in (True, False):
+        with suppress(Invalid):
+            return bool(timestamps.parse(text, "", None, day_first))
     return False
 
 
+def is_date(text: str) -> bool:
+    """A bare number might be anything, whatever its size."""
+    return is_time(text) and not _NUMBER.fullmatch(text)
+
+
 def dated(sample: Mapping[str, str]) -> list[str]:
-    """The columns that hold dates. A bare number might be anything, whatever its size."""
-    found = [n for n, text in sample.items() if is_time(text) and not _NUMBER.fullmatch(text)]
-    return [name for name in found if not is_about_the_download(name)]
+    return [n for n, text in sample.items() if is_date(text) and not is_about_the_download(n)]
 
 
 def _choose(
@@ -95,7 +99,8 @@ def time_columns(
     plain = [names[each] for each in PLAIN_TIMES if each in names][:1]
     if plain and not given and "date" in names and _CLOCK.fullmatch(sample[plain[0]]):
         return names["date"], plain[0]
-    plain = [name for name in plain if is_time(sample[name]) or not sample[name]]
+    # An import goes by name alone. Otherwise one odd cell would give two exports different times.
+    plain = [name for name in plain if by_day or is_time(sample[name]) or not sample[name]]
     tiers = [[name for name in sample if letters(bare(name)) in tier] for tier in _TIME_TIERS]
     tiers = [plain if plain and (by_day or plain[0] in tier) else tier for tier in tiers]
     tiers += [dated(sample), [n for n in sample if _TIMELY.search(n) and is_well_known(n)]]

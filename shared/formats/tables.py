@@ -32,12 +32,12 @@ _STAMP = re.compile(
 )
 # How a footer or a remark begins. A record may begin like that too, but then it has a time.
 _NOTE = re.compile(
-    rf"{_STAMP.pattern}|\s*(?:#|//|```|(?:(?:grand )?totals?|sum|average|mean)\b|end of|source:)",
+    rf"{_STAMP.pattern}|\s*(?:#|//|```|(?:grand )?total|(?:sum|average|mean)\b|end of|source:)",
     re.I,
 )
 _ANY_NOTE = re.compile(rf"\n(?=[^\d\n])(?:{_NOTE.pattern})", re.I)
 _LABEL = re.compile(r"(?:\b(?:at|on)|:)\s*$", re.I)
-_DATED = re.compile(r"\d{6}|\d{4}-\d\d|\d[-/.]\d\d?[-/.]\d|\d[- ][a-z]{3}|[a-z]{3},? \d", re.I)
+_DATED = re.compile(r"\d{6}|\d{4}-\d\d|\d\D\d\d?\D{1,2}\d|\d[- ][a-z]{3}|[a-z]{3},? \d", re.I)
 _BLOCK_CHARACTERS = 256 * limits.KB
 _BLOCK_ROWS = 4000
 _NUMERIC = re.compile(r"\s*[-+.]?\d")
@@ -91,8 +91,8 @@ class Table:
 
     `units` come from a row under the header, and `sample` is each column's first value. Both go
     by heading. `time` is the place of the time's column, once that is known. `on_aside` is given
-    the rows that are no records. A total with a date repeats other rows, so it is one of those
-    unless `keeps_subtotals`.
+    the rows that are no records. A dated total repeats other rows, so an import leaves it out.
+    `for_audit` leaves out a dated stamp instead, which would make a frozen export look new.
     """
 
     separator: str
@@ -104,7 +104,7 @@ class Table:
     sample: dict[str, str] = field(default_factory=dict)
     time: int | None = None
     on_aside: Callable[[str], object] = len
-    keeps_subtotals: bool = False
+    for_audit: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -141,10 +141,8 @@ class Table:
                 yield row
 
     def _is_note(self, row: Row) -> bool:
-        is_bare = len(self.header) > 2 >= sum(map(bool, row))
-        if _STAMP.match(row[0]) and (is_bare or _LABEL.search(row[0])):
-            return True
-        if _TOTAL.fullmatch(row[0]) and not self.keeps_subtotals:
+        is_label = len(self.header) > 2 >= sum(map(bool, row)) or _LABEL.search(row[0])
+        if (is_label and _STAMP.match(row[0])) if self.for_audit else _TOTAL.fullmatch(row[0]):
             return True
         times = row[1:] if self.time is None else row[max(self.time, 1) : self.time + 1]
         return not any(map(_DATED.search, times))
@@ -180,7 +178,7 @@ class Table:
         if len(row) == width:
             return row
         # One blank is a trailing separator. More are cells pushed along by decimal commas.
-        if len(row) > width + 1 or any(map(str.strip, row[width:])):
+        if (len(row) > width + 1 and not self.for_audit) or any(map(str.strip, row[width:])):
             message = f"has {len(row)} cells under {width} headings; is a comma unquoted?"
             raise Invalid("invalid_csv", None, message)
         return [*row, *[""] * width][:width]
@@ -224,7 +222,7 @@ def _units(table: Table, lines: list[str]) -> dict[str, str] | None:
 def sniff(body: Body, *tests: Callable[[list[str]], bool]) -> Table | None:
     """The table whose header is the first line to pass the first test that any line passes.
 
-    A test is given folded cells. A line with a value in it, like `Date,2026-04-12`, is more
+    A test is given folded cells. A line with a date in it, like `Date,2026-04-12`, is more
     likely a title, and comes last.
     """
     head = body[:_SAMPLE_BYTES]
@@ -236,7 +234,7 @@ def sniff(body: Body, *tests: Callable[[list[str]], bool]) -> Table | None:
         for cells in csv.reader([line], delimiter=separator, skipinitialspace=True)
     ]
     ranked = [
-        (any(map(_NUMERIC.match, each.header)), rank, each.lines_above, -len(each.header), n)
+        (any(map(columns.is_date, each.header)), rank, each.lines_above, -len(each.header), n)
         for rank, test in enumerate(tests)
         for n, each in enumerate(tables)
         if test(each.names)

@@ -12,7 +12,7 @@ from nats.aio.client import Client
 
 from arrivals.schemas.settings import Settings
 from arrivals.shared.base import home, limits
-from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.errors import Unavailable, WrongUse
 from arrivals.shared.base.journal import describe, journal
 from arrivals.shared.base.retries import retries
 from arrivals.shared.broker import headers, streams
@@ -122,6 +122,8 @@ class Runtime:
             return False
 
         async for each in retries(goes_on):
+            if each.num > 1 and self.stopping.is_set():
+                raise Unavailable("the process is stopping")
             with each:
                 result = await attempt()
         self._note(name, None)

@@ -160,3 +160,13 @@ def test_a_backup_under_load_restores_all_that_was_acknowledged(tmp_path, inbox)
         site.add_feed().send(sample())
         site.run("alert", "test")
         assert len(busy.rows()) == 50 * len(deliveries) + 1
+
+
+def test_an_archive_takes_its_feeds_zone_once(feed, site, watch, tmp_path):
+    (file := tmp_path / "export.csv").write_text("timestamp,steps\n2026-04-13 08:00,7\n")
+    os.utime(file, (file.stat().st_mtime - 5,) * 2)
+    audit = watch(file, "--feed", feed.feed)
+    feed.do("feed set", "--zone", "Asia/Tokyo")
+    site.run("archive", "set", audit.name, "--every", "30d")
+    assert audit()["max_event_timestamp"] == "2026-04-13T08:00:00Z"
+    assert watch(file, "--feed", feed.feed)()["max_event_timestamp"] == "2026-04-12T23:00:00Z"

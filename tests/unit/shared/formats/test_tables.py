@@ -93,6 +93,35 @@ def test_an_import_of_the_first_release_keeps_its_rules():
     assert values(read(f"measured_at,steps\n{ROWS}", "import", zone="UTC")) == []
 
 
+@pytest.mark.parametrize("hints", [{}, BY_CONTENT])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,logged_at,steps\n04/13/2026,2026-04-14T07:00:00Z,7\n",
+        "date,logged_at,steps\npending,2026-04-13T07:00:00Z,\n2026-04-13,2026-04-14T07:00:00Z,7\n",
+        "Date,Day,steps\n04/13/2026,Monday,7\n",
+        "event,date,steps\nUpdated on,2026-04-13,7\n",
+        "Export date,Time zone\ndate,7d avg,steps\n2026-04-13,6,7\n",
+        "date,steps,7d avg\n2026-04-13,7,6\nReport,Date\n",
+    ],
+)
+def test_what_the_first_release_imported_gives_the_same_row(text, hints):
+    part = read(text, "import", zone="UTC", hints=hints)
+    assert (values(part), times(part)) == ([7], ["2026-04-13T00:00:00Z"])
+
+
+@pytest.mark.parametrize("label", ["Download", "Updated on", "Total energy", "#12"])
+def test_a_mapped_event_with_nothing_but_a_label_and_a_time_is_kept(label):
+    mapping = 'paths = {timestamp = "at"}\nfixed = {metric = "visit"}\ntime = {format = "%d %m %Y"}'
+    part = read(f"what,at,note\n{label},13 04 2026,\n", "mapped", zone="UTC", mapping=mapping)
+    assert times(part) == ["2026-04-13T00:00:00Z"]
+
+
+@pytest.mark.parametrize("ending", ["\ntotal_count,2\n", "\nTotalRows: 2\n", ",,,\n"])
+def test_what_the_first_release_audited_is_still_readable(audited, ending):
+    assert audited(f"date,steps\n{ROWS.rstrip()}{ending}") == (2, NEWEST)
+
+
 def test_an_absent_column_with_a_unit_in_its_name_is_missing_or_optional():
     mapping = """
         paths = {timestamp = "date"}
