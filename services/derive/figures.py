@@ -106,13 +106,10 @@ def _level_metres(progress: Series, heights: Series) -> float:
     for each in progress[1:]:
         if each[1] - marks[-1][1] >= _GRADE_STRETCH or each is progress[-1]:
             marks.append(each)
-    return sum(
-        (d1 - d0)
-        * running_cost((_at(heights, t1) - _at(heights, t0)) / (d1 - d0))
-        / running_cost(0)
-        for (t0, d0), (t1, d1) in pairwise(marks)
-        if d1 > d0
+    legs = (
+        (d1 - d0, _at(heights, t1) - _at(heights, t0)) for (t0, d0), (t1, d1) in pairwise(marks)
     )
+    return sum(far * running_cost(up / far) / running_cost(0) for far, up in legs if far > 0)
 
 
 def _drift(progress: Series, heart: Series, duration: float) -> float | None:

@@ -18,6 +18,7 @@ from arrivals.shared.parsing.background import stepped
 from arrivals.shared.parsing.bodies import Opened
 from arrivals.shared.parsing.chunks import Parsed, chunks_of
 from arrivals.shared.parsing.parts import Part
+from arrivals.shared.store.rewrites import Rewritten
 
 _LAST_RECORD = 2**31 - 1
 
@@ -36,6 +37,13 @@ class Outcome(Struct, array_like=True):
     pieces: int = 0
     letters: list[str] = []
     spared: list[tuple[int, int]] = []
+
+    @property
+    def rewritten(self) -> Rewritten:
+        """A file that is read at last moves the numbers of those after it in its zip."""
+        is_import = self.before.parser_version.startswith("import/")
+        renumbered = is_import and self.parsed.records != self.before.records
+        return self.before, self.after, self.spared, renumbered
 
 
 class Piece(Struct, array_like=True):

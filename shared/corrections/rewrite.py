@@ -121,7 +121,7 @@ class Rewrite:
         """The chunks of deliveries that are not rewritten but may have versions to restore."""
         reparsing = self._reparsing
         while True:
-            changed = ((e.before, e.after, e.spared) for e in reparsing.outcomes if e.changed)
+            changed = (each.rewritten for each in reparsing.outcomes if each.changed)
             await rewrites.list_rewritten(self.connection, changed)
             surroundings = await rewrites.surroundings(self.connection, self.feed, self.through)
             chunks, grew = Spool(Chunk), False

@@ -16,6 +16,7 @@ from arrivals.shared.base.timestamps import instant, utc_now
 from arrivals.shared.broker.timeline import NOW, Timeline
 from arrivals.shared.corrections.sources import Source
 from arrivals.shared.feeds.changes import ParsingChange
+from arrivals.shared.formats.containers import is_packed
 from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.model.accounting import as_parsed
 from arrivals.shared.model.catalogue import CATALOGUE
@@ -48,7 +49,9 @@ async def try_mapping(
     layer = replace(layer, parsing=change.applied(layer.parsing))
     for path in files:
         with path.open("rb") as file:
-            _take(result, open_file(file), layer, Delivery(DeliveryIds().next(), "", b""), limit)
+            hints = {"format": "import"} if is_packed((opened := open_file(file)).body) else {}
+            delivery = Delivery(DeliveryIds().next(), "", b"", hints=hints)
+            _take(result, opened, layer, delivery, limit)
     if feed:
         connection, source = await via.database(), await Source.load(await via.log(), feed)
         feed_id, rejected = (await feeds.read(connection, feed)).id, Selection(dead_letters=True)

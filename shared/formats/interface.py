@@ -162,11 +162,10 @@ def _text(source: Any) -> bytes:
 def of_records(
     name: str, version: int, records: Callable[[Body, Context], Iterable[Record]], **options: Any
 ) -> Format:
-    return Format(
-        name,
-        version,
-        lambda body, context: converting(records(body, context), context),
-        lambda body, context: (_text(source) for source, _ in records(body, context)),
-        numbers_conflicts=True,
-        **options,
-    )
+    def parse(body: Body, context: Context) -> Iterator[Item]:
+        return converting(records(body, context), context)
+
+    def texts(body: Body, context: Context) -> Iterator[bytes]:
+        return (_text(source) for source, _ in records(body, context))
+
+    return Format(name, version, parse, texts, numbers_conflicts=True, **options)

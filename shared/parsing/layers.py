@@ -100,17 +100,19 @@ class _Below:
 
 
 def _overlay(top: Iterator[Part], below: _Below, top_is_newer: bool) -> Iterator[Part]:
+    settled, following = False, 0
     for part in top:
+        settled |= bool(part.observations)
         rest = next((each for each in part.rejected if each.rest), None)
         gaps: list[Rejected | Ignored] = [each for each in part.rejected if each is not rest]
         gaps = sorted([*gaps, *part.ignored], key=by_record)
         nothing = not (part.observations or gaps or rest)
         if gaps:
-            part = _fill(part, gaps, below, top_is_newer)
+            part, following = _fill(part, gaps, below, top_is_newer), gaps[-1].record + 1
         if rest is None and not nothing:
             yield part
             continue
-        part.rejected = [each for each in part.rejected if each is not rest]
+        part.rejected, settled = [each for each in part.rejected if each is not rest], True
         older = map(Part.of, below.onward(rest.record if rest else 0))
         first = next(older, None)
         if first is None or (top_is_newer and any(each.rest for each in first.rejected)):
@@ -119,10 +121,16 @@ def _overlay(top: Iterator[Part], below: _Below, top_is_newer: bool) -> Iterator
             continue
         part.note = None
         yield part
-        for kept in chain([first], older):
-            if top_is_newer:
-                kept.kept, kept.kept_despite = len(kept.observations), rest
-            yield kept
+        yield from (_kept(each, rest, top_is_newer) for each in chain([first], older))
+    # A layer that gives nothing may have taken the list around the records for one of them.
+    if not settled:
+        yield from (_kept(Part.of(each), None, top_is_newer) for each in below.onward(following))
+
+
+def _kept(older: Part, despite: Rejected | None, top_is_newer: bool) -> Part:
+    if top_is_newer:
+        older.kept, older.kept_despite = len(older.observations), despite
+    return older
 
 
 def _fill(part: Part, gaps: list[Rejected | Ignored], below: _Below, top_is_newer: bool) -> Part:

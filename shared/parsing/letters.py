@@ -81,15 +81,9 @@ def _letter(delivery: bytes, group: list[Rejected], fields: list[str]) -> Letter
     what = f"{field} {first.message}" if field else first.message
     detail = (what if whole else f"{place}: {what}")[:500].encode(errors="backslashreplace")
     identity = delivery + ascii((first.record, first.metric, first.rest)).encode()
-    return Letter(
-        hashlib.sha256(identity).hexdigest()[:20],
-        printable(first.reason),
-        redact(detail).decode(errors="replace").replace("\x00", "\\0"),
-        None if whole else first.record + 1,
-        field,
-        len(group),
-        fields,
-    )
+    name, record = hashlib.sha256(identity).hexdigest()[:20], None if whole else first.record + 1
+    shown = redact(detail).decode(errors="replace").replace("\x00", "\\0")
+    return Letter(name, printable(first.reason), shown, record, field, len(group), fields)
 
 
 def _with_payload(chunk: Chunk, letter: Letter, payload: bytes) -> DeadLetter:

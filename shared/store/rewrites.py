@@ -19,7 +19,7 @@ _SEEN = """o.series_id, o.record, o.event_time, o.variant, o.value, o.delivery,
 _BEGIN = f"""
 CREATE TEMP TABLE rewritten (
     id bytea, was tstzrange, becomes tstzrange, had_ids boolean, has_ids boolean,
-    spared int4multirange) ON COMMIT DROP;
+    spared int4multirange, renumbered boolean) ON COMMIT DROP;
 CREATE TEMP TABLE before ON COMMIT DROP AS SELECT {_SEEN} FROM observation o WITH NO DATA;
 """
 # The feed's deliveries that overlap the rewritten ones, by time or by having source ids.
@@ -49,16 +49,16 @@ SELECT coalesce(sum(cardinality(d.chunks_done)) FILTER (WHERE d.position > $2), 
 _SPANS = """
 SELECT lower(span), upper(span) FROM unnest((SELECT range_agg(was) FROM rewritten)) AS span
 """
-# Move their rows to `before`, except those that are spared.
+# Move their rows to `before`, except those that are spared. A shifted number would pair wrongly.
 _CLEAR = f"""
 WITH gone AS (
     DELETE FROM observation o USING rewritten r
     WHERE o.series_id = ANY($1) AND o.event_time BETWEEN $2 AND $3
         AND o.delivery = r.id AND NOT o.record <@ r.spared
-    RETURNING {_SEEN}, o.deleted)
+    RETURNING {_SEEN}, o.deleted, r.renumbered)
 INSERT INTO before
-SELECT series_id, record, event_time, variant, value, delivery, detail FROM gone
-WHERE deleted IS NULL
+SELECT series_id, CASE WHEN NOT renumbered THEN record END, event_time, variant, value, delivery,
+    detail FROM gone WHERE deleted IS NULL
 """
 # How many are spared.
 _SPARED = """
@@ -119,7 +119,7 @@ _MOST_SPANS = 100
 ALL_TIME = (datetime.min, datetime.max)  # noqa: DTZ901  (the driver's infinities)
 
 Span = tuple[datetime, datetime]
-Rewritten = tuple[Account, Account, list[tuple[int, int]]]
+Rewritten = tuple[Account, Account, list[tuple[int, int]], bool]
 
 
 def _range(account: Account) -> Range[datetime]:
@@ -135,13 +135,13 @@ async def begin(connection: Connection) -> None:
 async def list_rewritten(connection: Connection, changed: Iterable[Rewritten]) -> None:
     """Say which deliveries lose their rows. Replaces any earlier list."""
     await connection.execute("TRUNCATE rewritten")
-    names = "id", "was", "becomes", "had_ids", "has_ids", "spared"
+    names = "id", "was", "becomes", "had_ids", "has_ids", "spared", "renumbered"
     records = (
         (
             before.id, _range(before), _range(after), before.has_ids, after.has_ids,
-            [Range(*each) for each in spared],
+            [Range(*each) for each in spared], renumbered,
         )
-        for before, after, spared in changed
+        for before, after, spared, renumbered in changed
     )  # fmt: skip
     await connection.copy_records_to_table("rewritten", records=records, columns=names)
     await connection.execute("ANALYZE rewritten")

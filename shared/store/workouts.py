@@ -120,13 +120,8 @@ async def parts(connection: Connection, person: str, workout: str) -> list[Part]
 
 
 async def samples(connection: Connection, of: list[Part]) -> list[Sample]:
-    found = [
-        Sample(**row)
-        for part in of
-        for row in await connection.fetch(
-            _SAMPLES, part.feed_id, part.workout, part.first_event, part.last_event
-        )
-    ]
+    places = [(each.feed_id, each.workout, each.first_event, each.last_event) for each in of]
+    found = [Sample(**row) for place in places for row in await connection.fetch(_SAMPLES, *place)]
     return sorted(found, key=lambda each: each.time)
 
 

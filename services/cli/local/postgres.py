@@ -126,13 +126,5 @@ def postgres(home: Path, instance: Instance, lock: int) -> Child:
     settings = SETTINGS | {"port": str(instance.database_port)}
     command = [str(programs / "postgres"), "-D", f"{seen_as}/data"]
     command += [f"--{name}={value}" for name, value in settings.items()]
-    journal_file, stop, orphan = home / "logs" / "postgres.log", signal.SIGINT, signal.SIGQUIT
-    return Child(
-        "PostgreSQL",
-        command,
-        options,
-        journal_file,
-        answers,
-        stop_signal=stop,
-        orphan_signal=orphan,
-    )
+    signals: dict[str, Any] = {"stop_signal": signal.SIGINT, "orphan_signal": signal.SIGQUIT}
+    return Child("PostgreSQL", command, options, home / "logs" / "postgres.log", answers, **signals)

@@ -8,6 +8,7 @@ from zipfile import ZipFile, ZipInfo
 
 from msgspec.structs import replace
 
+from arrivals.schemas.work import Observation
 from arrivals.shared.base import limits
 from arrivals.shared.base.errors import Invalid
 from arrivals.shared.formats.containers import GZIP, Unpacker, check_depth, in_utf8, is_packed
@@ -18,6 +19,8 @@ from arrivals.shared.formats.files.xml_elements import root_of
 from arrivals.shared.formats.interface import Body, Format, Ignored, Item, Record, Rejected
 
 Member = tuple[str, Body, Parse | Invalid]
+# With more, a layer has found the records, and only rejects them.
+_FEW_RECORDS = 1000
 
 
 def _apple_zip(
@@ -99,21 +102,22 @@ def members(body: Body, context: Context) -> Iterator[Member]:
 
 def _items(parser: Parse | Invalid, plain: Body, context: Context) -> Iterator[Item]:
     """One member's items. Its failure is its own, so that the members after it are still read."""
-    following = 0
+    last, gave = -1, False
     try:
         if isinstance(parser, Invalid):
             raise parser
         for item in parser(plain, context):
-            following = item.record + 1
+            last, gave = item.record, gave or type(item) is Observation
             yield item
     except Exception as error:
-        yield (rejected := replace(Rejected.because(following, error), text=plain[-limits.KB :]))
-        # Layers are matched by record number. So a member that this layer cannot begin takes as
-        # many numbers as it has in the others, or a replay would match only its first record.
-        others = _in_other_layers(plain, context) if following == 0 else ()
-        for items in zip_longest(*others):
-            while following < max(item.record for item in items if item is not None):
-                yield replace(rejected, record=(following := following + 1))
+        last += 1
+        yield (item := replace(Rejected.because(last, error), text=plain[-limits.KB :]))
+    # Layers are matched by record number. So a member that this layer makes nothing of takes as
+    # many numbers as it has in the others, or a replay would match only its first records.
+    if not gave and 0 <= last < _FEW_RECORDS:
+        for items in zip_longest(*_in_other_layers(plain, context)):
+            while last < max(each.record for each in items if each is not None):
+                yield replace(item, record=(last := last + 1))
 
 
 def _in_other_layers(plain: Body, context: Context) -> list[Iterator[Item]]:

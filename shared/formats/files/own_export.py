@@ -55,14 +55,9 @@ def _observation(context: Context, number: int, record: dict[str, Any]) -> Itera
     bucket = get("bucket_seconds") and fields.coordinate(
         get("bucket_seconds"), "bucket_seconds", 2**30
     )
-    found = context.observation(
-        number,
-        context.vendor_metric(get("metric")),
-        get("event_time_utc"),
-        end=get("end_time_utc"),
-        bucket=int(bucket) if bucket else None,
-        **{name: get(name) for name in _AS_NATIVE},
-    )
+    metric, more = context.vendor_metric(get("metric")), {name: get(name) for name in _AS_NATIVE}
+    more |= {"end": get("end_time_utc"), "bucket": int(bucket) if bucket else None}
+    found = context.observation(number, metric, get("event_time_utc"), **more)
     # The instant is the export's, since a mapping or a repair may have gone into it.
     found.raw = fields.text(get("timestamp_raw"), "timestamp_raw")
     zone = timestamps.find_zone(str(get("source_utc_offset"))[:8])

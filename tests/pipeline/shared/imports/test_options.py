@@ -71,7 +71,12 @@ def test_a_replay_joins_the_files_of_a_zip_that_each_mapping_reads(
     archive = zipped(tmp_path / "all.zip", **files)
     feed.do("import", archive, "--mapping", file("m.toml", weights(first)), status=1)
     feed.do("feed set", "--mapping", file("n.toml", weights(then)))
-    assert feed.do("replay", *how)["withdrawn"] == 0
+    report = feed.do("replay", *how)
+    assert [report[key] for key in ("added", "changed", "withdrawn")] == [
+        2 if first == "when" else 5,
+        0,
+        0,
+    ]
     assert (feed.values(), feed.letters()) == ([71, 72, 73, 74, 75, 76, 77], [])
     assert rebuilds_the_same(feed)
 
@@ -95,6 +100,30 @@ def test_a_zips_unknown_file_is_read_whole_by_a_later_mapping(feed, file, tmp_pa
     feed.do("feed set", "--mapping", file("n.toml", weights("n")))
     feed.do("replay", *how)
     assert (feed.values(), len(feed.letters())) == ([71, 72, 74, 75, 76], 2)
+    assert rebuilds_the_same(feed)
+
+
+@pytest.mark.parametrize("way", ["post", "import", "zip"])
+@pytest.mark.parametrize(
+    ("listed_first", "how"), [(False, ()), (False, ("--dead-letters",)), (True, ())]
+)
+def test_a_mapping_that_misses_the_list_of_records_loses_none(site, file, way, listed_first, how):
+    body = {"data": [{"when": f"2026-03-1{n}T08:00Z", "kg": 70 + n} for n in (1, 2, 3)]}
+    mappings = [file("flat.toml", weights()), file("listed.toml", 'records = "data"\n' + weights())]
+    feed, expected = site.add_feed("--mapping", mappings[listed_first]), [71, 72, 73]
+    if way == "post":
+        feed.send(body)
+        site.wait()
+    elif way == "import":
+        feed.do("import", file("a.json", body), status=None)
+    else:
+        both = zipped(file("a.zip", ""), a=json.dumps(body), b=march("when", (14, 15)))
+        feed.do("import", both, status=None)
+        expected += [74, 75]
+        assert site.json("mapping", "try", mappings[True], both)["accepted"] == 5
+    feed.do("feed set", "--mapping", mappings[not listed_first])
+    assert feed.do("replay", *how)["withdrawn"] == 0
+    assert (feed.values(), feed.letters()) == (expected, [])
     assert rebuilds_the_same(feed)
 
 
