@@ -42,8 +42,9 @@ class Outcome(Struct, array_like=True):
     def rewritten(self) -> Rewritten:
         """A file that is read at last moves the numbers of those after it in its zip."""
         is_import = self.before.parser_version.startswith("import/")
-        renumbered = is_import and self.parsed.records != self.before.records
-        return self.before, self.after, self.spared, renumbered
+        grown = self.parsed.records - self.before.records if is_import else 0
+        # Stored rows have the old numbers, so sparing by the new ones would keep the wrong rows.
+        return self.before, self.after, [] if grown > 0 else self.spared, grown != 0
 
 
 class Piece(Struct, array_like=True):

@@ -127,6 +127,18 @@ def test_a_mapping_that_misses_the_list_of_records_loses_none(site, file, way, l
     assert rebuilds_the_same(feed)
 
 
+def test_a_rejection_that_moves_to_another_number_spares_no_other_row(site, file, tmp_path):
+    feed = site.add_feed("--zone", "UTC")
+    pulses = [sample(f"2026-04-0{n}T09:00:00", value) for n, value in ((1, 61), (2, "x"), (3, 63))]
+    odd = "n,kg\n1773216000,71\n1773302400,72\n"
+    feed.do("import", zipped(tmp_path / "a.zip", a=odd, b=json.dumps(pulses)), status=1)
+    feed.do("feed set", "--mapping", file("n.toml", weights("n")), "--zone", "Asia/Tokyo")
+    feed.do("replay")
+    assert feed.values() == [71, 72, 61, 63]
+    assert feed.times()[2:] == ["2026-04-01T00:00:00Z", "2026-04-03T00:00:00Z"]
+    assert rebuilds_the_same(feed)
+
+
 def test_an_option_yields_only_to_the_same_setting_changed_after_it(site, file):
     feed = site.add_feed("--zone", "Europe/Berlin", "--mapping", file("m.toml", weights(value="x")))
     options = "--mapping", file("own.toml", weights()), "--zone", "Asia/Tokyo"
