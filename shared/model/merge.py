@@ -84,13 +84,13 @@ def merge(
     """Merge a delivery's observations into `rows`, which holds any stored rows they may meet."""
     tally = Tally()
     received = received_micros(delivery)
-    for observation in observations:
-        identity = identity_of(observation)
-        row = Row(observation, delivery, received, change)
+    for each in observations:
+        identity = each.source_id or (each.metric, each.time, each.variant)  # `identity_of`, inline
+        row = Row(each, delivery, received, change)
         held = rows.setdefault(identity, row)
         if held is not row:
             rows[identity] = _contest(held, row, tally)
-        elif observation.detail is not None and observation.detail.deleted:
+        elif each.detail is not None and each.detail.deleted:
             tally.updated.append(row)
         else:
             tally.new.append(row)
