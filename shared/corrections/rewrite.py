@@ -16,7 +16,7 @@ import asyncpg
 from arrivals.schemas.work import Chunk
 from arrivals.shared.base.names import received_at
 from arrivals.shared.base.spool import Spool
-from arrivals.shared.base.timestamps import instant, utc_now
+from arrivals.shared.base.timestamps import instant, utc_now, zone_or_utc
 from arrivals.shared.broker import dead
 from arrivals.shared.corrections.reparsing import Outcome, Piece, Reparsing
 from arrivals.shared.corrections.report import MOST_EXAMPLES, Example, Report, Version
@@ -178,8 +178,10 @@ class Rewrite:
                 self.report.disagreements += each.tally.disagreements
                 self.report.written += len(each.observations)
             for outcome in complete:
-                before, after, zone = outcome.before, outcome.after, self.feed.schedule.zone
-                day = self._days.at(self.feed.id, received_at(before.id), zone)
+                before, after = outcome.before, outcome.after
+                # It was counted on a day of the zone that the feed had then.
+                zone = self.source.settings.layer(self.feed.name, before.position).parsing.zone
+                day = self._days.at(self.feed.id, received_at(before.id), zone_or_utc(zone))
                 new = added.pop(before.id, 0)
                 after.add(recount(before, outcome.parsed, after.note, new, outcome.expired))
                 add_to_day(day, after, backfill=before.backfill)

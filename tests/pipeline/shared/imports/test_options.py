@@ -139,6 +139,17 @@ def test_a_rejection_that_moves_to_another_number_spares_no_other_row(site, file
     assert rebuilds_the_same(feed)
 
 
+def test_a_replay_counts_on_the_day_that_the_delivery_was_counted_on(site, file):
+    feed = site.add_feed("--zone", "-12:00")  # always another date than +14:00
+    feed.do(
+        "import", file("a.csv", TABLE), "--mapping", file("m.toml", weights(value="x")), status=1
+    )
+    feed.do("feed set", "--mapping", file("n.toml", weights()), "--zone", "+14:00")
+    feed.do("replay")
+    counted = [(e["deliveries"], e["new"], e["rejected"]) for e in feed.do("daily")]
+    assert [each for each in counted if any(each)] == [(1, 2, 0)]
+
+
 def test_an_option_yields_only_to_the_same_setting_changed_after_it(site, file):
     feed = site.add_feed("--zone", "Europe/Berlin", "--mapping", file("m.toml", weights(value="x")))
     options = "--mapping", file("own.toml", weights()), "--zone", "Asia/Tokyo"
