@@ -14,9 +14,6 @@ import click
 import msgspec
 import pydantic
 import uvloop
-from rich.console import Console
-from rich.live import Live
-from rich.text import Text
 
 from arrivals.schemas.settings import Settings
 from arrivals.shared.base import timestamps
@@ -64,12 +61,13 @@ class Invocation(Connections):
 
         with ExitStack() as stack:
             if sys.stderr.isatty():
-                stack.enter_context(
-                    Live(
-                        get_renderable=lambda: Text(inert(line())), console=Console(stderr=True),
-                        transient=True, redirect_stdout=False,
-                    )
+                from rich import console, live, text  # 50 ms that most commands need not spend
+
+                shown = live.Live(
+                    get_renderable=lambda: text.Text(inert(line())), transient=True,
+                    console=console.Console(stderr=True), redirect_stdout=False,
                 )  # fmt: skip
+                stack.enter_context(shown)
             else:
                 stack.callback(asyncio.create_task(keep_telling()).cancel)
             yield

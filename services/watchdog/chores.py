@@ -5,8 +5,6 @@ from collections import Counter
 from datetime import datetime
 from statistics import median
 
-import msgspec
-
 from arrivals.schemas.settings import Settings
 from arrivals.services.watchdog import audits, learning
 from arrivals.shared.base.timestamps import zone_or_utc
@@ -17,6 +15,7 @@ from arrivals.shared.store import feeds, incidents, leases, letters, status, wat
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.leases import Lease
 from arrivals.shared.store.status import Status
+from arrivals.shared.store.structs import as_json
 
 _LEARNED_AT_ONCE = 200
 _MOST_LINES = 15
@@ -31,7 +30,7 @@ async def learn(connection: Connection, lease: Lease, *, now: datetime) -> None:
         lag = median([each.lag for each in days if each.slots] or [0])
         watch = learning.learn(times, lag, zone, now=now)
         async with lease.fenced(connection):
-            learned = msgspec.json.encode(watch).decode() if watch else None
+            learned = as_json(watch) if watch else None
             await watching.set_learned(connection, feed_id, learned, now=now)
             await feeds.reschedule(connection, [name])
         await asyncio.sleep(0)

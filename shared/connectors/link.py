@@ -10,7 +10,6 @@ from datetime import timedelta
 from urllib.parse import quote
 
 import httpx
-import msgspec
 from msgspec.structs import replace
 
 from arrivals.schemas.settings import Settings
@@ -29,6 +28,7 @@ from arrivals.shared.model.states import Reach
 from arrivals.shared.store import connectors, database
 from arrivals.shared.store.connectors import Connector
 from arrivals.shared.store.database import Pool
+from arrivals.shared.store.structs import as_json
 
 _SHORTEST_SECRET = 6
 # A suspended process gives up the right to refresh.
@@ -169,7 +169,7 @@ class Link:
             with attempt:
                 async with self.resources.pool.acquire() as connection:
                     # Only now, since the key may have been rotated while we waited.
-                    sealed = self.resources.sealer.seal(msgspec.json.encode(held).decode())
+                    sealed = self.resources.sealer.seal(as_json(held))
                     await connectors.seal(connection, self.feed, sealed, replacing=replacing)
         self._open(sealed)
 

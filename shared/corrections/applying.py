@@ -23,6 +23,7 @@ from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.store import corrections, database, feeds
 from arrivals.shared.store.corrections import IdRange
 from arrivals.shared.store.database import Connection
+from arrivals.shared.store.structs import as_json
 
 _SETTINGS = {
     # A suspended process must give the feed back in the end.
@@ -74,7 +75,7 @@ class Turn:
         report = Report(self.feed.name)
 
         async def note(connection: Connection, *, done: bool) -> None:
-            text = msgspec.json.encode(report).decode()
+            text = as_json(report)
             await corrections.note(
                 connection, correction.id, self.feed.id, position, text, done=done
             )

@@ -41,8 +41,7 @@ class Outcome(Struct, array_like=True):
     @property
     def rewritten(self) -> Rewritten:
         """A file that is read at last moves the numbers of those after it in its zip."""
-        is_import = self.before.parser_version.startswith("import/")
-        grown = self.parsed.records - self.before.records if is_import else 0
+        grown = self.parsed.records - self.before.records if self.before.is_import else 0
         # Stored rows have the old numbers, so sparing by the new ones would keep the wrong rows.
         return self.before, self.after, [] if grown > 0 else self.spared, grown != 0
 

@@ -51,7 +51,7 @@ class Source:
     def layer(self, account: Account, position: int, outranks: bool) -> Layer:
         """The settings at a position. If it `outranks`, an import's options yield to newer ones."""
         layer = self.settings.layer(self.feed, position)
-        if not (outranks and account.parser_version.startswith("import/")):
+        if not (outranks and account.is_import):
             return layer
         changed = self.settings.changed(self.feed, account.position, position)
         return msgspec.structs.replace(layer, outranking=changed)

@@ -71,10 +71,14 @@ async def _geojson(pages: Pages, out: BinaryIO) -> None:
     comma = b""
     async for page in pages:
         features = [
-            {"type": "Feature", "id": each.id, "geometry": geometry, "properties": each}
+            {
+                "type": "Feature",
+                "id": each.id,
+                "geometry": {"type": "Point", "coordinates": (each.lon, each.lat)},
+                "properties": each,
+            }
             for each in page
             if each.lat is not None
-            for geometry in [{"type": "Point", "coordinates": (each.lon, each.lat)}]
         ]
         if features:
             out.write(comma + _JSON.encode(features)[1:-1])

@@ -79,6 +79,10 @@ class Account(Counts):
     def complete(self) -> bool:
         return self.chunks == len(self.chunks_done)
 
+    @property
+    def is_import(self) -> bool:
+        return self.parser_version.startswith("import/")
+
     def describe(self, chunk: Chunk) -> None:
         """Take in what a chunk says of its delivery, apart from the counts."""
         self.chunks_done.append(chunk.number)

@@ -126,5 +126,7 @@ def postgres(home: Path, instance: Instance, lock: int) -> Child:
     settings = SETTINGS | {"port": str(instance.database_port)}
     command = [str(programs / "postgres"), "-D", f"{seen_as}/data"]
     command += [f"--{name}={value}" for name, value in settings.items()]
-    signals: dict[str, Any] = {"stop_signal": signal.SIGINT, "orphan_signal": signal.SIGQUIT}
-    return Child("PostgreSQL", command, options, home / "logs" / "postgres.log", answers, **signals)
+    return Child(
+        "PostgreSQL", command, options, home / "logs" / "postgres.log", answers,
+        stop_signal=signal.SIGINT, orphan_signal=signal.SIGQUIT,
+    )  # fmt: skip

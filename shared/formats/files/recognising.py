@@ -93,9 +93,13 @@ def _json_kind(keys: set[str]) -> tuple[str, Parse] | None:
     return None
 
 
+def _by_content(context: Context) -> bool:
+    return BY_CONTENT.items() <= context.hints.items()
+
+
 def _has_time(sample: dict[str, str], context: Context) -> bool:
     return columns.has_plain_time(sample) or (
-        BY_CONTENT.items() <= context.hints.items()
+        _by_content(context)
         and bool(columns.dated(sample) or any(map(columns.is_well_known, sample)))
     )
 
@@ -170,9 +174,11 @@ def recognise(body: Body, context: Context) -> tuple[str, Parse]:
     if not context.parsing.mapping:
         return _records_or_table(body, context, is_json, keys)
     mapping = parse_mapping(context.parsing.mapping)
+    if not _by_content(context):
+        return "mapped", _by_mapping(mapping)
     with suppress(Invalid):
         kind, parser = _records_or_table(body, replace(context, unread=[]), is_json, keys)
-        if BY_CONTENT.items() <= context.hints.items() and kind not in ("csv", "json"):
+        if kind not in ("csv", "json"):
             # The mapping keeps what it can read, unless native records say that they are other.
             own, its = (_gives(p, head, context, mapping) for p in (parser, _by_mapping(mapping)))
             if own - its and (kind == "native" or not its):
