@@ -12,7 +12,7 @@ from arrivals.schemas.work import Chunk
 from arrivals.shared.base.spool import Spool
 from arrivals.shared.corrections.report import Example, Report
 from arrivals.shared.corrections.sources import Source
-from arrivals.shared.model.accounting import Account, Counts, as_parsed
+from arrivals.shared.model.accounting import Account, Counts, as_parsed, recount
 from arrivals.shared.model.merge import retained
 from arrivals.shared.parsing.background import stepped
 from arrivals.shared.parsing.bodies import Opened
@@ -33,10 +33,14 @@ class Outcome(Struct, array_like=True):
     after: Account
     parsed: Counts
     changed: bool = False
+    added: int = 0
     expired: int = 0
     pieces: int = 0
     letters: list[str] = []
     spared: list[tuple[int, int]] = []
+
+    def counts(self, added: int) -> Counts:
+        return recount(self.before, self.parsed, self.after.note, added, self.expired)
 
     @property
     def rewritten(self) -> Rewritten:

@@ -7,7 +7,7 @@ it touched the same rows, the swap is done again with the lock held throughout.
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
 
@@ -22,7 +22,7 @@ from arrivals.shared.corrections.reparsing import Outcome, Piece, Reparsing
 from arrivals.shared.corrections.report import MOST_EXAMPLES, Example, Report, Version
 from arrivals.shared.corrections.sources import Source
 from arrivals.shared.model import freshness
-from arrivals.shared.model.accounting import Account, Days, add_to_day, recount
+from arrivals.shared.model.accounting import Account, Days, add_to_day
 from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.store import (
     corrections,
@@ -39,6 +39,8 @@ from arrivals.shared.store.rows import Incoming
 
 _GROUP_BYTES = 400_000
 _GROUP_DELIVERIES = 2000
+
+Group = list[tuple[Outcome, Piece]]
 
 
 class _RollBack(Exception):
@@ -66,7 +68,6 @@ class Rewrite:
     finish: Callable[[], Awaitable[None]] | None = None
     _change: int = -1
     _span: tuple[int, int] | None = None
-    _days: Days = field(default_factory=Days)
 
     async def run(self, selected: AsyncIterator[list[Account]]) -> None:
         self._reparsing = Reparsing(self.source, self.report, self.feed.horizon, now=self.now)
@@ -82,7 +83,7 @@ class Rewrite:
 
     async def _swap(self, *, locked: bool) -> None:
         connection, name = self.connection, self.feed.name
-        self._span, self._days = None, Days()
+        self._span, self._days, self._gained = None, Days(), 0
         self.report.written = self.report.disagreements = 0
         async with connection.transaction():
             if locked:
@@ -102,11 +103,12 @@ class Rewrite:
                 await rewrites.forget_receipts(connection, self.feed, cleared)
             await rewrites.plan_by_key(connection, True)
             await self._merge_neighbours(neighbours)
-            await self._merge_selected()
+            outcomes = await self._merge_selected()
             await rewrites.plan_by_key(connection, False)
             written = self._span and (instant(self._span[0]), instant(self._span[1]))
             await self._compare(written or (self.now, self.now))
             if not self.dry_run:
+                await self._count(outcomes)
                 feed = (await feeds.lock(connection, [name], now=self.now))[name]
                 if surroundings != await rewrites.surroundings(connection, feed, self.through):
                     raise _Overtaken
@@ -148,13 +150,13 @@ class Rewrite:
                 group, size = [], 0
         await self._merge(group)
 
-    def _groups(self) -> Iterator[tuple[list[tuple[Outcome, Piece]], list[Outcome]]]:
+    def _groups(self, outcomes: Spool[Outcome]) -> Iterator[tuple[Group, list[Outcome]]]:
         """Bounded groups of pieces, each with the outcomes that are complete after it."""
         pieces = iter(self._reparsing.pieces)
-        group: list[tuple[Outcome, Piece]] = []
+        group: Group = []
         complete: list[Outcome] = []
         size = 0
-        for outcome in self._reparsing.outcomes:
+        for outcome in outcomes:
             for piece in islice(pieces, outcome.pieces):
                 if size > _GROUP_BYTES:
                     yield group, complete
@@ -167,32 +169,41 @@ class Rewrite:
                 group, complete, size = [], [], 0
         yield group, complete
 
-    async def _merge_selected(self) -> None:
-        added: dict[bytes, int] = {}
-        for group, complete in self._groups():
+    async def _merge_selected(self) -> Spool[Outcome]:
+        done = Spool(Outcome)
+        for group, complete in self._groups(self._reparsing.outcomes):
             changed = [(outcome, piece) for outcome, piece in group if outcome.changed]
             merged = await self._merge([piece.chunk for _, piece in changed])
             for (outcome, _), each in zip(changed, merged, strict=True):
                 outcome.after.contested |= each.tally.contested
-                added[outcome.after.id] = added.get(outcome.after.id, 0) + len(each.tally.new)
+                outcome.added += len(each.tally.new)
                 self.report.disagreements += each.tally.disagreements
                 self.report.written += len(each.observations)
+            for outcome in complete:
+                self._gained += outcome.before.new - outcome.counts(0).new
+                done.append(outcome)
+            await asyncio.sleep(0)
+        return done
+
+    async def _count(self, outcomes: Spool[Outcome]) -> None:
+        """A record that is read at last is new only if the feed has gained a row by it.
+
+        The merge cannot tell: another delivery may have brought that row, and lost it in the swap.
+        """
+        gained = max(self._gained + self.report.added - self.report.withdrawn, 0)
+        for group, complete in self._groups(outcomes):
             for outcome in complete:
                 before, after = outcome.before, outcome.after
                 # It was counted on a day of the zone that the feed had then.
                 zone = self.source.settings.layer(self.feed.name, before.position).parsing.zone
                 day = self._days.at(self.feed.id, received_at(before.id), zone_or_utc(zone))
-                new = added.pop(before.id, 0)
-                after.add(recount(before, outcome.parsed, after.note, new, outcome.expired))
+                after.add(outcome.counts(min(outcome.added, gained)))
+                gained -= max(after.new - before.new, 0)
                 add_to_day(day, after, backfill=before.backfill)
                 add_to_day(day, before, backfill=before.backfill, sign=-1)
-            if not self.dry_run:
-                await self._keep_books(group, complete)
-            await asyncio.sleep(0)
+            await self._keep_books(group, complete)
 
-    async def _keep_books(
-        self, group: list[tuple[Outcome, Piece]], complete: list[Outcome]
-    ) -> None:
+    async def _keep_books(self, group: Group, complete: list[Outcome]) -> None:
         fresh = []
         for outcome, piece in group:
             after = outcome.after

@@ -442,12 +442,9 @@ def test_the_service_finalises_an_orphaned_run_and_leaves_the_manual_queue_alone
     parts.sql("UPDATE lease SET expires_at = now() - $1::interval", timedelta(seconds=1))
     release.set()
     parts.start("connectors")
-    until(
-        lambda: (
-            [run["outcome"] for run in feed.do("connector show")["runs"]][-3:]
-            == ["ok", "ok", "orphaned"]
-        )
-    )
+    until(lambda: len(parts.sql("SELECT FROM run WHERE finished_at IS NOT NULL")) >= 3)
+    runs = parts.sql("SELECT outcome FROM run ORDER BY id LIMIT 3")
+    assert [run["outcome"] for run in runs] == ["orphaned", "ok", "ok"]
     assert len(feed.rows()) == 1
     assert {each.path for each in provider.requests} == {"/data"}
 

@@ -190,3 +190,23 @@ def test_the_feeds_mapping_keeps_its_own_files_and_takes_no_other_metric(site, f
     assert found == [("weight", 45.359237), ("heart_rate", 61)]
     export = file("c.csv", site.run("export", feed.feed, "--format", "csv").stdout)
     assert feed.do("import", export)["duplicate"] == 2
+
+
+@pytest.mark.parametrize("how", [(), ("--dead-letters",)])
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Tokyo"])
+@pytest.mark.parametrize("whole", [True, False], ids=["same zip", "one file"])
+def test_a_record_that_was_sent_again_before_its_repair_is_new_once(
+    feed, file, tmp_path, how, zone, whole
+):
+    known = "timestamp,weight (kg)\n2026-04-01 08:00,75\n2026-04-03 08:00,76\n"
+    odd = march("n", (11, 12, 13))
+    archive = zipped(tmp_path / "odd.zip", a=odd, b=known)
+    feed.do("feed set", "--zone", "UTC")
+    feed.do("import", archive, status=None)
+    feed.do("feed set", "--mapping", file("n.toml", weights("n")))
+    feed.do("import", archive if whole else file("a.csv", odd), status=None)
+    feed.do("feed set", "--zone", zone)
+    for command in (("replay", *how), ("rebuild",)):
+        feed.do(" ".join(command))
+        assert sum(each["new"] for each in feed.deliveries()) == len(feed.rows()) == 5
+        assert sum(day["new"] for day in feed.do("daily")) == 5
