@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import dataclass
-from datetime import datetime
 
 from nats.js import JetStreamContext, api
 from nats.js.errors import NotFoundError
@@ -136,14 +135,13 @@ class Backlog:
     consumer: Consumer
     messages: int
     floor: int
-    last_active: datetime | None
 
 
 async def backlog(js: JetStreamContext, consumer: Consumer) -> Backlog:
     info = await js.consumer_info(consumer.stream, consumer.name)
     assert info.ack_floor is not None
     waiting = (info.num_pending or 0) + (info.num_ack_pending or 0)
-    return Backlog(consumer, waiting, info.ack_floor.stream_seq + 1, info.ack_floor.last_active)
+    return Backlog(consumer, waiting, info.ack_floor.stream_seq + 1)
 
 
 async def drain(js: JetStreamContext) -> int:

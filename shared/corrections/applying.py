@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 
@@ -69,7 +69,8 @@ class Turn:
         done = await corrections.applied(self.connection, self.feed.id)
         for count, (correction, position) in enumerate(self.source.corrections, 1):
             if correction.id not in done:
-                await self._apply(self.source.up_to(count), correction, position)
+                so_far = replace(self.source, corrections=self.source.corrections[:count])
+                await self._apply(so_far, correction, position)
 
     async def _apply(self, source: Source, correction: Correction, position: int) -> None:
         report = Report(self.feed.name)
@@ -94,11 +95,6 @@ class Turn:
         finally:
             progress.cancel()
             await asyncio.gather(progress, return_exceptions=True)
-
-    async def try_out(self, correction: Correction, report: Report) -> None:
-        """Do everything that applying would, and roll it back."""
-        source = self.source.supposing(correction)
-        await self.rewrite(source, correction.ranges, correction.through, report, dry_run=True)
 
 
 @asynccontextmanager

@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from datetime import datetime
 
 import msgspec
@@ -10,6 +10,7 @@ import msgspec
 from arrivals.schemas.log import Action, Correction, Replay, TimeRepair, Undo
 from arrivals.shared.base.errors import BadData, WrongUse
 from arrivals.shared.broker import streams, subjects
+from arrivals.shared.broker.timeline import NOW
 from arrivals.shared.corrections.applying import turn
 from arrivals.shared.corrections.report import Report
 from arrivals.shared.feeds.choosing import matching
@@ -108,7 +109,8 @@ async def _try_out(via: Connections, correction: Correction, total: int) -> Repo
         via.showing(lambda: report.progress(total)),
         turn(via.settings, await via.log(), correction.feed) as held,
     ):
-        await held.try_out(correction, report)
+        source = replace(held.source, corrections=[*held.source.corrections, (correction, NOW)])
+        await held.rewrite(source, correction.ranges, correction.through, report, dry_run=True)
     return report
 
 

@@ -245,14 +245,12 @@ class Rewrite:
         await feeds.add_days(self.connection, self._days)
         if not self._reparsing.any_changed:
             return
-        for metric, series in feed.series.items():
-            if metric in self.feed.series:
-                series.ceiling = max(series.ceiling, self.feed.series[metric].ceiling)
+        for metric, ours in self.feed.series.items():
+            feed.series[metric].ceiling = max(feed.series[metric].ceiling, ours.ceiling)
         if not self.report.rejected:
             freshness.forget_rejections(feed)
         now = max(utc_now(), self.now)
-        await feeds.add_changes(
-            self.connection, [feeds.Change(feed.id, self._change, self.now, now)]
-        )
+        change = feeds.Change(feed.id, self._change, self.now, now)
+        await feeds.add_changes(self.connection, [change])
         whole = (min(spans)[0], max(last for _, last in spans)) if spans else None
         await watermarks.rewritten(self.connection, feed, whole, now)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import msgspec
 
@@ -10,7 +10,7 @@ from arrivals.schemas.log import Correction, Delivery, Replay
 from arrivals.shared.broker import subjects
 from arrivals.shared.broker.log import Log
 from arrivals.shared.broker.objects import Objects
-from arrivals.shared.broker.timeline import NOW, Timeline
+from arrivals.shared.broker.timeline import Timeline
 from arrivals.shared.model.accounting import Account
 from arrivals.shared.parsing.bodies import Opened
 from arrivals.shared.parsing.layers import Recipe, covers, recipe
@@ -34,12 +34,6 @@ class Source:
             if isinstance(event := entry.event(), Correction)
         ]
         return cls(log, feed, await Timeline.of_feed(log, feed), corrections)
-
-    def up_to(self, count: int) -> "Source":
-        return replace(self, corrections=self.corrections[:count])
-
-    def supposing(self, correction: Correction) -> "Source":
-        return replace(self, corrections=[*self.corrections, (correction, NOW)])
 
     def covering(self, account: Account) -> list[tuple[Correction, Layer]]:
         return [

@@ -41,9 +41,9 @@ async def _configure(
         if await log.append(subjects.FEED_SETTINGS + feed, after, after=position):
             break
     # Commit does this too, but status should know even when commit is not running.
-    if connection := await via.database_if_up():
-        with suppress(*OUTAGES):
-            await asyncio.wait_for(feeds.configure(connection, [after]), 1)
+    with suppress(WrongUse, *OUTAGES):
+        async with asyncio.timeout(2):
+            await feeds.configure(await via.database(), [after])
     return after
 
 

@@ -1,15 +1,14 @@
 """How a use case reaches an instance, whether a command or a page calls it."""
 
-import asyncio
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
 from functools import cached_property
 
 from nats.aio.client import Client
 
 from arrivals.schemas.settings import Settings
 from arrivals.shared.base import home
-from arrivals.shared.base.errors import Unavailable, WrongUse
+from arrivals.shared.base.errors import Unavailable
 from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.broker import connection as broker
 from arrivals.shared.broker.access import Access
@@ -51,11 +50,6 @@ class Connections(AsyncExitStack):
             except OUTAGES as error:
                 raise Unavailable(f"cannot reach PostgreSQL: {error or 'timed out'}") from error
         return self._connection
-
-    async def database_if_up(self) -> Connection | None:
-        with suppress(WrongUse, *OUTAGES):
-            return await asyncio.wait_for(self.database(), 1)
-        return None
 
     def tell(self, message: str) -> None:
         """A remark for a person at a terminal, if there is one."""

@@ -103,8 +103,6 @@ def advance(
         series, each = feed.series[metric], row.observation
         if series.newest is None or each.time >= series.newest:
             series.newest = each.time
-            if chunk.note == "ping":
-                continue
             end = instant(each.detail.end if each.detail and each.detail.end else each.time)
             fresh |= _advanced(feed, series, received_at, end)
             reached = max(end, reached or end)

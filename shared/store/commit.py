@@ -1,6 +1,5 @@
 """One commit: rows, counts, dead letters and watermarks of many chunks in one transaction."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -91,9 +90,7 @@ class _Books:
     now: datetime
     entered: dict[int, FeedState] = field(default_factory=dict)
     days: Days = field(default_factory=Days)
-    contacts: dict[int, list[tuple[Cause, datetime]]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
+    contacts: dict[int, list[tuple[Cause, datetime]]] = field(default_factory=dict)
     edited: set[tuple[str, str]] = field(default_factory=set)
     lost_newest: dict[int, Series] = field(default_factory=dict)
 
@@ -120,7 +117,8 @@ class _Books:
         if reached and not chunk.backfill:
             accounting.mark_advance(day, received, reached, zone)
         if not fresh and chunk.last:
-            self.contacts[feed.id].append((freshness.contact_kind(chunk, tally), received))
+            kind = freshness.contact_kind(chunk, tally)
+            self.contacts.setdefault(feed.id, []).append((kind, received))
 
         if feed.validated_at is None or chunk.validated_at > feed.validated_at:
             feed.validated_at = chunk.validated_at

@@ -96,10 +96,9 @@ async def lock(
 
 
 async def read(connection: Connection, name: str) -> FeedState:
-    feeds = await _load(connection, _READ, [name])
-    if not feeds:
-        raise no_such_feed(name)
-    return feeds[name]
+    if feeds := await read_many(connection, [name]):
+        return feeds[name]
+    raise no_such_feed(name)
 
 
 async def read_many(connection: Connection, names: Collection[str]) -> dict[str, FeedState]:

@@ -171,8 +171,9 @@ def test_a_stationary_phone_is_alive_with_nothing_new(world):
     for battery in range(3):
         world.after(minutes=15)
         world.deliver(feed, first | {"t": "p", "batt": battery, "created_at": fix()["tst"]})
+    # On a background refresh, the iOS app marks a new fix as a ping too.
     world.expect_one_alert_then_a_recovery(
-        feed.feed, "nothing_new", lambda: world.deliver(feed, fix())
+        feed.feed, "nothing_new", lambda: world.deliver(feed, fix() | {"t": "p"})
     )
 
 
