@@ -38,8 +38,10 @@ async def daily(invocation: Invocation, name: str, count: int) -> None:
     first = utc_now().astimezone(feed.schedule.zone).date() - timedelta(days=count - 1)
     days = await watching.days(connection, [feed.id], first)
     known = {each.day: each for each in days[feed.id]}
+    # After a change of zone or a step of the clock, the last counts may lie on a later day.
+    shown = sorted({first + timedelta(days=n) for n in range(count)} | known.keys())
     found = [
         {"day": day} | {key: getattr(known.get(day) or Day(feed.id, day), key) for key in _COUNTS}
-        for day in (first + timedelta(days=n) for n in range(count))
+        for day in shown
     ]
     invocation.report_rows(found)

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Iterable
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from arrivals.schemas.events import DeadLetter
@@ -33,14 +33,14 @@ class Outcome(Struct, array_like=True):
     after: Account
     parsed: Counts
     changed: bool = False
-    added: int = 0
+    merged: Counts = field(default_factory=Counts)
     expired: int = 0
     pieces: int = 0
     letters: list[str] = []
     spared: list[tuple[int, int]] = []
 
-    def counts(self, added: int) -> Counts:
-        return recount(self.before, self.parsed, self.after.note, added, self.expired)
+    def counts(self, gained: int) -> Counts:
+        return recount(self.before, self.parsed, self.after.note, self.expired, self.merged, gained)
 
     @property
     def rewritten(self) -> Rewritten:

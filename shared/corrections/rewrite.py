@@ -5,8 +5,10 @@ it touched the same rows, the swap is done again with the lock held throughout.
 """
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
@@ -22,7 +24,7 @@ from arrivals.shared.corrections.reparsing import Outcome, Piece, Reparsing
 from arrivals.shared.corrections.report import MOST_EXAMPLES, Example, Report, Version
 from arrivals.shared.corrections.sources import Source
 from arrivals.shared.model import freshness
-from arrivals.shared.model.accounting import Account, Days, add_to_day
+from arrivals.shared.model.accounting import Account, Days, add_to_day, inherit
 from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.store import (
     corrections,
@@ -142,13 +144,12 @@ class Rewrite:
         return incoming
 
     async def _merge_neighbours(self, chunks: Spool[Chunk]) -> None:
-        group, size = [], 0
-        for chunk in chunks:
-            group.append(chunk)
-            if (size := size + len(chunk.observations) + 200) > _GROUP_BYTES:
-                await self._merge(group)
-                group, size = [], 0
-        await self._merge(group)
+        self._restored: Counter[bytes] = Counter()
+        left = iter(chunks)
+        while group := list(_up_to_a_group(left)):
+            for each in await self._merge(group):
+                if each.tally.new:
+                    self._restored[each.chunk.delivery] += len(each.tally.new)
 
     def _groups(self, outcomes: Spool[Outcome]) -> Iterator[tuple[Group, list[Outcome]]]:
         """Bounded groups of pieces, each with the outcomes that are complete after it."""
@@ -176,7 +177,7 @@ class Rewrite:
             merged = await self._merge([piece.chunk for _, piece in changed])
             for (outcome, _), each in zip(changed, merged, strict=True):
                 outcome.after.contested |= each.tally.contested
-                outcome.added += len(each.tally.new)
+                outcome.merged.add(each.counts())
                 self.report.disagreements += each.tally.disagreements
                 self.report.written += len(each.observations)
             for outcome in complete:
@@ -186,22 +187,29 @@ class Rewrite:
         return done
 
     async def _count(self, outcomes: Spool[Outcome]) -> None:
-        """A record that is read at last is new only if the feed has gained a row by it.
-
-        The merge cannot tell: another delivery may have brought that row, and lost it in the swap.
-        """
-        gained = max(self._gained + self.report.added - self.report.withdrawn, 0)
+        gained = self._gained + self.report.added - self.report.withdrawn
         for group, complete in self._groups(outcomes):
             for outcome in complete:
-                before, after = outcome.before, outcome.after
-                # It was counted on a day of the zone that the feed had then.
-                zone = self.source.settings.layer(self.feed.name, before.position).parsing.zone
-                day = self._days.at(self.feed.id, received_at(before.id), zone_or_utc(zone))
-                after.add(outcome.counts(min(outcome.added, gained)))
-                gained -= max(after.new - before.new, 0)
-                add_to_day(day, after, backfill=before.backfill)
-                add_to_day(day, before, backfill=before.backfill, sign=-1)
+                outcome.after.add(outcome.counts(gained))
+                gained -= outcome.after.new - outcome.counts(0).new
+                self._count_again(outcome.before, outcome.after)
             await self._keep_books(group, complete)
+        ids = sorted(self._restored)
+        for start in range(0, len(ids) if gained > 0 else 0, _GROUP_DELIVERIES):
+            found = await deliveries.load(self.connection, ids[start : start + _GROUP_DELIVERIES])
+            for _, account in sorted(found.items()):
+                before = copy(account)
+                inherit(account, self._restored[account.id], gained)
+                gained -= account.new - before.new
+                self._count_again(before, account)
+            await deliveries.save(self.connection, found.values(), found)
+
+    def _count_again(self, before: Account, after: Account) -> None:
+        # It was counted on a day of the zone that the feed had then.
+        zone = self.source.settings.layer(self.feed.name, before.position).parsing.zone
+        day = self._days.at(self.feed.id, received_at(before.id), zone_or_utc(zone))
+        add_to_day(day, after, backfill=before.backfill)
+        add_to_day(day, before, backfill=before.backfill, sign=-1)
 
     async def _keep_books(self, group: Group, complete: list[Outcome]) -> None:
         fresh = []
@@ -254,3 +262,11 @@ class Rewrite:
         await feeds.add_changes(self.connection, [change])
         whole = (min(spans)[0], max(last for _, last in spans)) if spans else None
         await watermarks.rewritten(self.connection, feed, whole, now)
+
+
+def _up_to_a_group(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    size = 0
+    for chunk in chunks:
+        yield chunk
+        if (size := size + len(chunk.observations) + 200) > _GROUP_BYTES:
+            return

@@ -149,12 +149,30 @@ def count(parsed: Counts, note: str | None, new: int, updated: int, expired: int
     )
 
 
-def recount(before: Account, parsed: Counts, note: str | None, added: int, expired: int) -> Counts:
-    """Count a new parse, which `added` rows. What was counted on arrival stands, if it can."""
+def recount(
+    before: Counts, parsed: Counts, note: str | None, expired: int, merged: Counts, gained: int
+) -> Counts:
+    """Count a new parse and its merge. What was counted on arrival stands, if it can.
+
+    The merge alone cannot say what is new, since another delivery may have brought a row and lost
+    it in the swap. So `new` moves only as far as the feed has `gained` rows that no one counts.
+    """
     stands = min(before.new + before.updated + before.duplicate, parsed.duplicate)
     expired = min(expired, parsed.duplicate - stands)
-    new = min(before.new, stands) + min(added, parsed.duplicate - stands - expired)
-    return count(parsed, note, new, min(before.updated, max(stands - before.new, 0)), expired)
+    new, updated = min(before.new, stands), min(before.updated, max(stands - before.new, 0))
+    recovered = parsed.duplicate - stands - expired
+    more = (
+        min(gained, merged.new, recovered) if gained >= 0 else max(gained, min(merged.new - new, 0))
+    )
+    updated += min(recovered - max(more, 0), max(merged.updated - updated, 0))
+    return count(parsed, note, new + more, updated, expired)
+
+
+def inherit(account: Counts, restored: int, gained: int) -> None:
+    """A delivery has `restored` rows that an undone one had brought first. They are its own now."""
+    more = max(min(gained, restored - account.new, account.duplicate + account.updated), 0)
+    repeats = min(more, account.duplicate)
+    account.add(Counts(new=more, duplicate=-repeats, updated=repeats - more))
 
 
 def add_to_day(day: Day, counts: Counts, *, backfill: bool, sign: int = 1) -> None:

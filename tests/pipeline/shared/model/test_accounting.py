@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.harness import sample, samples, stamp
 
 OUTCOMES = ("new", "updated", "duplicate", "rejected", "ignored")
@@ -68,3 +70,53 @@ def test_a_drop_leaves_the_watermarks_that_a_rebuild_does(site):
         assert dropped["state"] == ("fresh" if newest else "waiting")
         feed.do("rebuild")
         assert feed.status() == dropped
+
+
+def agree(feed, expected):
+    """Now and after a rebuild, by delivery and by day."""
+    for _ in range(2):
+        assert list(map(counts, feed.deliveries())) == expected
+        days = map(counts, feed.do("daily"))
+        assert list(map(sum, zip(*days, strict=True))) == list(
+            map(sum, zip(*expected, strict=True))
+        )
+        feed.do("rebuild")
+
+
+def test_misread_records_that_were_sent_again_are_new_once(site):
+    feed = site.add_feed("--zone", "UTC")
+    local = [sample(f"2026-03-0{day}T23:30:00") for day in (1, 2, 3)]
+    feed.send(local)
+    feed.do("feed set", "--zone", "Europe/Berlin")
+    feed.send(local)
+    assert feed.do("replay")["withdrawn"] == 3
+    agree(feed, [[0, 0, 3, 0, 0], [3, 0, 0, 0, 0]])
+
+
+@pytest.mark.parametrize("how", [(), ("--dead-letters",)])
+@pytest.mark.parametrize("change", [{"value": 61}, {"source_record_id": "a", "deleted": True}])
+def test_an_edit_that_a_replay_recovers_is_an_update(feed, how, change):
+    first = sample("2026-03-01T10:00:00Z", source_record_id=change.get("source_record_id"))
+    feed.send(first)
+    feed.send(first | change | {"timestamp": "2026-03-01T10:00:00"})
+    feed.do("feed set", "--zone", "UTC")
+    feed.do("replay", *how)
+    agree(feed, [[1, 0, 0, 0, 0], [0, 1, 0, 0, 0]])
+
+
+def test_rows_that_outlive_an_undo_are_new_in_the_delivery_that_keeps_them(site, feed):
+    first = feed.send(samples(4))
+    site.wait()
+    for _ in range(2):
+        feed.send([*samples(2), *(each | {"value": 500} for each in samples(1, start=2))])
+        site.wait()
+    feed.do("undo", "--delivery", first)
+    agree(feed, [[0, 0, 0, 0, 4], [3, 0, 0, 0, 0], [0, 0, 3, 0, 0]])
+
+
+def test_a_days_counts_are_shown_even_if_that_day_has_not_come_in_the_new_zone(site):
+    feed = site.add_feed("--zone", "+14:00")
+    feed.send(samples(3))
+    site.wait()
+    feed.do("feed set", "--zone", "-12:00")
+    assert sum(day["new"] for day in feed.do("daily")) == 3

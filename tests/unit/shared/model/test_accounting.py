@@ -15,13 +15,15 @@ def test_a_replay_that_changes_nothing_counts_as_the_commit_did(
     parsed = Counts(duplicate=new + updated + same + expired, rejected=rejected, ignored=ignored)
     first = count(parsed, note, new, updated, expired)
     assert first.records == parsed.records
-    assert recount(first, parsed, note, 0, expired) == first
+    assert recount(first, parsed, note, expired, Counts(), 0) == first
 
 
-@given(counts, counts, notes, few, few)
-def test_after_any_replay_each_record_has_one_outcome(before, parsed, note, added, expired):
+@given(counts, counts, notes, counts, st.integers(-20, 20), few)
+def test_after_any_replay_each_record_has_one_outcome(
+    before, parsed, note, merged, gained, expired
+):
     parsed.new = parsed.updated = 0
-    after = recount(before, parsed, note, added, min(expired, parsed.duplicate))
+    after = recount(before, parsed, note, min(expired, parsed.duplicate), merged, gained)
     assert (after.records, after.rejected) == (parsed.records, parsed.rejected)
     assert min(after.outcomes().values()) >= 0
-    assert after.new <= before.new + added
+    assert after.new <= before.new + max(gained, 0)
