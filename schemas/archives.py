@@ -74,7 +74,7 @@ class BackupFile(Struct):
     sha256: str
 
 
-class BackupManifest(Struct, tag="backup.1"):
+class BackupManifest(Struct, tag="backup.1", omit_defaults=True):
     """`requires` names the secrets that a restore needs and that the backup does not hold."""
 
     started_at: datetime
@@ -84,3 +84,4 @@ class BackupManifest(Struct, tag="backup.1"):
     newest_event_time: datetime | None
     requires: list[str]
     files: dict[str, BackupFile]
+    instance: str | None = None

@@ -58,12 +58,16 @@ class Pause(Struct, frozen=True):
 
 
 class Watch(Struct, frozen=True, omit_defaults=True):
-    """A feed's settings that decide when it is stale. Quiet hours are minutes of the local day."""
+    """A feed's settings that decide when it is stale. Quiet hours are minutes of the local day.
+
+    `ended` has the metrics that are not expected any more, each with the time when that was said.
+    """
 
     cadence: Cadence | None = None
     metrics: dict[str, Cadence] = {}
     quiet: tuple[int, int] | None = None
     pauses: tuple[Pause, ...] = ()
+    ended: dict[str, datetime] = {}
 
 
 class FeedConfigured(Struct, frozen=True, tag="feed_configured.1"):
@@ -147,4 +151,17 @@ class Trim(Struct, frozen=True, tag="trim.1"):
     at: datetime
 
 
-Event = FeedConfigured | Metric | Correction | Erasure | Trim
+class ClockStep(Struct, frozen=True, tag="clock_step.1"):
+    """The clock went back from `floor`, in microseconds. Later deliveries still win their edits."""
+
+    floor: int
+
+
+class Canary(Struct, frozen=True, tag="canary.1", omit_defaults=True):
+    """Travels the pipeline to prove it, and is then removed. `sent` is in microseconds."""
+
+    sent: int
+    padding: str = ""
+
+
+Event = FeedConfigured | Metric | Correction | Erasure | Trim | ClockStep | Canary

@@ -44,6 +44,8 @@ class Settings(BaseSettings):
     replicas: int = Field(default=1, ge=1, le=5)
     keys: str | None = Field(default=None, repr=False)
     outage_seconds: float = Field(default=10, ge=0)
+    disks: str | None = None
+    disk_alert_percent: float = Field(default=85, gt=0, le=100)
     daily_audit: Cron = "30 3 * * *"
     weekly_audit: Cron = "0 4 * * 0"
     digest: Literal["off"] | Cron = "0 8 * * *"

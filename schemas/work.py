@@ -94,7 +94,7 @@ class Chunk(Struct, array_like=True, gc=False):
 
 
 class Work(Struct, tag="work.1", array_like=True):
-    """One message in VALID, or in BULK for commit."""
+    """One message in VALID, or in BULK for commit. An empty one is a canary."""
 
     chunks: list[Chunk]
     settings: list[FeedConfigured | Metric] = []
@@ -111,3 +111,15 @@ class CorrectionsDue(Struct, tag="corrections_due.1", array_like=True):
     """Asks for the corrections that LOG holds for a feed to be applied."""
 
     feed: str
+
+
+class Deferred(Struct, tag="deferred.1", array_like=True):
+    """Tells commit, through VALID, that a delivery will come by way of BULK."""
+
+    delivery: bytes
+    feed: str
+    backfill: bool
+
+
+class CatchUp(Struct, tag="catch_up.1", array_like=True):
+    """Asks for a lost or older database to be filled from LOG."""

@@ -27,6 +27,8 @@ from arrivals.shared.store import database
 
 ROOT = Path(__file__).resolve().parents[1]
 ARRIVALS = [sys.executable, "-P", "-m", "arrivals.services.cli"]
+# How full the machine's own disk is must not decide a test.
+_ANY_DISK = {"ARRIVALS_DISK_ALERT_PERCENT": "100"}
 
 
 def until(condition, seconds=60):
@@ -64,9 +66,9 @@ def two_free_ports():
     return port, local.free_port("127.0.0.1", besides=[port])
 
 
-def ready(port):
+def ready(port, path="/readyz"):
     with suppress(httpx.TransportError):
-        return httpx.get(f"http://127.0.0.1:{port}/readyz").status_code == 200
+        return httpx.get(f"http://127.0.0.1:{port}{path}").status_code == 200
     return False
 
 
@@ -136,7 +138,7 @@ class Site:
     def __init__(self, home, **environment):
         self.home = home
         self.port, self.board_port = two_free_ports()
-        self.environment = {"ARRIVALS_HOME": str(home), **environment}
+        self.environment = {"ARRIVALS_HOME": str(home), **_ANY_DISK, **environment}
         self.http = httpx.Client(timeout=60)
         self.output = home.with_suffix(".log")
 
@@ -148,7 +150,10 @@ class Site:
     def settings(self):
         instance = self.instance
         return Settings(
-            home=self.home, nats_url=instance.nats_url, database_url=instance.database_url
+            home=self.home,
+            nats_url=instance.nats_url,
+            database_url=instance.database_url,
+            disk_alert_percent=100,
         )
 
     def run(self, *arguments, status=0, stdin=None):
@@ -276,6 +281,6 @@ class Parts(Site):
         process.health = health
         self._stack.callback(stop, process)
         if wait:
-            until(lambda: process.poll() is not None or ready(health))
+            until(lambda: process.poll() is not None or ready(health, "/livez"))
             assert process.poll() is None, self.output.read_text()
         return process

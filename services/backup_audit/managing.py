@@ -13,6 +13,7 @@ from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.base.sealing import Sealer
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.hosting.connections import Connections
+from arrivals.shared.instance.pairing import copied
 from arrivals.shared.model.states import Kind
 from arrivals.shared.store import archives, feeds, incidents
 from arrivals.shared.store.archives import Snapshot
@@ -36,8 +37,9 @@ async def watch(
         settings = replace(settings, layout=replace(layout, zone=layout.zone or feed.zone))
     sealed = Sealer(via.settings).seal(as_json(location))
     wanted = archives.Archive(name, location.shown, sealed, settings, utc_now())
-    if not await archives.save(connection, wanted, replace=not new):
-        raise WrongUse(f"{name} exists already; see arrivals archive set")
+    async with copied(via):
+        if not await archives.save(connection, wanted, replace=not new):
+            raise WrongUse(f"{name} exists already; see arrivals archive set")
 
 
 async def audit_now(via: Connections, name: str, *, now: datetime) -> tuple[Snapshot, Path | None]:
@@ -63,6 +65,6 @@ async def accept(via: Connections, name: str, *, now: datetime) -> int:
 
 async def remove(via: Connections, name: str, *, now: datetime) -> None:
     connection = await via.database()
-    async with connection.transaction():
+    async with copied(via), connection.transaction():
         await archives.remove(connection, (await archives.read(connection, name)).name)
         await incidents.report(connection, Kind.ARCHIVE, name, None, now=now)

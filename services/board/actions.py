@@ -11,7 +11,7 @@ from fastapi.responses import RedirectResponse
 
 from arrivals.schemas.log import Pause, Replay
 from arrivals.services.board import pages
-from arrivals.services.board.context import Athlete, Board, TheBoard, TheFeed, Via, Who
+from arrivals.services.board.context import Athlete, Board, TheBoard, TheFeed, TheHealth, Via, Who
 from arrivals.services.board.rendering import form_token, page
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker.access import Reader
@@ -111,7 +111,9 @@ async def snooze(_: Operator, via: Via, feed: TheFeed, days: Days) -> Response:
 
 
 @router.post("/feeds/{feed}/token")
-async def rotate_token(request: Request, who: Operator, via: Via, feed: TheFeed) -> Response:
+async def rotate_token(
+    request: Request, who: Operator, _: TheHealth, via: Via, feed: TheFeed
+) -> Response:
     made = await tokens.rotate_token(via, feed.name, at_once=False)
     return await pages.feed_page(request, who, via, feed, token=made.token)
 

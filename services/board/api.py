@@ -9,7 +9,15 @@ from pydantic import AwareDatetime
 
 from arrivals.schemas.api import DeliveryReport
 from arrivals.services.board import sse
-from arrivals.services.board.context import Athlete, Database, TheBoard, TheFeed, Via, Who, may_see
+from arrivals.services.board.context import (
+    Athlete,
+    Database,
+    TheBoard,
+    TheFeed,
+    TheHealth,
+    Who,
+    may_see,
+)
 from arrivals.shared.base.names import DELIVERY_ID
 from arrivals.shared.base.timestamps import EARLIEST, LATEST, instant, utc_now
 from arrivals.shared.feeds.explaining import explained
@@ -72,18 +80,25 @@ def _json(value: object, status_code: int = 200) -> Response:
 
 
 @router.get("/feeds")
-async def list_feeds(who: Who, via: Via) -> Response:
+async def list_feeds(who: Who, health: TheHealth, connection: Database) -> Response:
     """Each feed's state, as `arrivals status --json` gives it."""
-    return _json([each.public() for each in await explained(via, who.person, now=utc_now())])
+    found = await explained(connection, who.person, health, now=utc_now())
+    return _json([each.public() for each in found])
 
 
 @router.get("/feeds/{feed}/health")
-async def health(feed: TheFeed, via: Via) -> Response:
-    """503 when the feed is stale, else 200."""
-    [found] = await explained(via, feed.name, now=utc_now())
-    return _json(
-        {"state": found.state, "cause": found.cause}, 503 if found.state is State.STALE else 200
-    )
+async def health(health: TheHealth, feed: TheFeed, connection: Database) -> Response:
+    """503 when the feed is stale or no data is landing at all, else 200."""
+    [found] = await explained(connection, feed.name, health, now=utc_now())
+    red = found.state is State.STALE or health.failure
+    cause = health.cause if health.failure else found.cause
+    return _json({"state": found.state, "cause": cause}, 503 if red else 200)
+
+
+@router.get("/health")
+async def instance_health(_: Who, health: TheHealth) -> Response:
+    """The whole instance's: 503 when it is `failing`, and 200 when it is `ok` or `degraded`."""
+    return _json({"state": health.state, "cause": health.cause}, 503 if health.failure else 200)
 
 
 @router.get("/feeds/{feed}/observations", responses=_gives(ObservationPage))

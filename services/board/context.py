@@ -14,7 +14,9 @@ from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker.access import Access, Reader
 from arrivals.shared.broker.log import Log
 from arrivals.shared.hosting.connections import Connections
+from arrivals.shared.instance.observing import Observer
 from arrivals.shared.model.freshness import FeedState
+from arrivals.shared.model.health import Health
 from arrivals.shared.store import feeds
 from arrivals.shared.store.database import Connection, Pool
 
@@ -26,6 +28,7 @@ class Board:
     log: Log
     access: Access
     hub: Hub
+    observer: Observer
 
     @property
     def cookie(self) -> str:
@@ -79,6 +82,15 @@ async def _via(board: TheBoard, connection: Database) -> AsyncIterator[Connectio
 
 
 Via = Annotated[Connections, Depends(_via, scope="function")]
+
+
+async def with_health(request: Request, board: TheBoard, _: Anyone) -> Health:
+    """Also leaves it for the page's banner."""
+    health = request.state.health = await board.observer.ask()
+    return health
+
+
+TheHealth = Annotated[Health, Depends(with_health)]
 
 
 def may_see(who: Reader, feed: str | None) -> bool:

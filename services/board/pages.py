@@ -3,10 +3,20 @@
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
 from arrivals.services.board import charts
-from arrivals.services.board.context import Anyone, Athlete, Database, TheFeed, Via, Who, may_see
+from arrivals.services.board.context import (
+    Anyone,
+    Athlete,
+    Database,
+    TheFeed,
+    TheHealth,
+    Via,
+    Who,
+    may_see,
+    with_health,
+)
 from arrivals.services.board.rendering import page
 from arrivals.shared.base.timestamps import instant, utc_now
 from arrivals.shared.broker import dead
@@ -18,7 +28,7 @@ from arrivals.shared.feeds.explaining import explained
 from arrivals.shared.model.cadence import watch_in_words
 from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.model.incidents import by_scope
-from arrivals.shared.model.states import State
+from arrivals.shared.model.states import Kind, State
 from arrivals.shared.store import (
     archives,
     connectors,
@@ -32,9 +42,11 @@ from arrivals.shared.store import (
 )
 from arrivals.shared.store.database import Connection
 
-router = APIRouter(include_in_schema=False)
+router = APIRouter(include_in_schema=False, dependencies=[Depends(with_health)])
 _PAGE = 50
 _MOST_GROUPS = 8
+# The instance's other incidents come from its health, which every page shows.
+_OF_AUDITS = Kind.LOG, Kind.SLOWDOWN, Kind.ARCHIVE
 _Filter = Annotated[str, Query(max_length=130, pattern=r"^[^\x00]*$")]
 
 
@@ -42,6 +54,7 @@ _Filter = Annotated[str, Query(max_length=130, pattern=r"^[^\x00]*$")]
 async def board(
     request: Request,
     who: Who,
+    health: TheHealth,
     connection: Database,
     q: _Filter = "",
     state: State | Literal[""] = "",
@@ -49,16 +62,17 @@ async def board(
 ) -> Response:
     now = utc_now()
     counts, new, rows = await overview.worst_first(
-        connection, who.person, q.strip().lower(), state or None, skip, _PAGE, now=now
+        connection, who.person, q.strip().lower(), state or None, skip, _PAGE, health, now=now
     )
     days = await watching.days(
         connection, [row["id"] for row in rows], (now - timedelta(days=charts.DAYS + 1)).date()
     )
+    ours = [] if who.person else await incidents.about_us(connection)
     return page(
         request, "board", who, q=q, state=state, skip=skip, size=_PAGE, counts=counts, new=new,
         states=list(State), total=counts.get(state, 0) if state else sum(counts.values()),
         feeds=[(row, charts.bars(days[row["id"]], row["today"])) for row in rows],
-        ours=[] if who.person else await incidents.about_us(connection),
+        ours=[each for each in ours if each.kind in _OF_AUDITS],
         unrouted=not by_scope(await incidents.routes(connection)),
     )  # fmt: skip
 
@@ -94,7 +108,7 @@ async def feed_page(
     request: Request, who: Reader, via: Via, feed: FeedState, metric: str = "", token: str = ""
 ) -> Response:
     connection, now = await via.database(), utc_now()
-    [state] = await explained(via, feed.name, now=now)
+    [state] = await explained(connection, feed.name, request.state.health, now=now)
     [about] = await status.described(connection, feed.name)
     metrics = sorted(name for name, each in feed.series.items() if each.newest is not None)
     metric = metric if metric in metrics else next(iter(metrics), "")

@@ -60,5 +60,14 @@ def page(
 ) -> HTMLResponse:
     token = form_token(getattr(request.state, "token", ""))
     operator = who is not None and who.person is None
-    shared = {"who": who, "operator": operator, "form_token": token, "path": request.url.path}
+    shared: dict[str, object] = {
+        "who": who,
+        "operator": operator,
+        "form_token": token,
+        "path": request.url.path,
+    }
+    health = getattr(request.state, "health", None)
+    # What an operator must mend is no business of others, unless their own data is not landing.
+    findings = health.findings if health and (operator or health.failure) else []
+    shared["troubles"] = findings if operator else findings[:1]
     return HTMLResponse(_templates().get_template(f"{name}.html").render(shared | values), status)

@@ -21,10 +21,11 @@ from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.broker import subjects
 from arrivals.shared.broker.access import Access
 from arrivals.shared.broker.log import Log
-from arrivals.shared.hosting.asgi import Receive, Scope, Send, respond_readiness
+from arrivals.shared.hosting.asgi import Receive, Scope, Send
 from arrivals.shared.hosting.pools import open_pool
 from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.hosting.serving import serve
+from arrivals.shared.instance.readiness import Readiness
 from arrivals.shared.store import database
 
 _TIME_LIMIT = {"statement_timeout": "10s"}
@@ -48,7 +49,10 @@ async def _failure(request: Request, error: Exception) -> Response:
         status, text, headers = error.status_code, error.detail, dict(error.headers or {})
     elif isinstance(error, WrongUse):
         status, text, headers = 400, str(error), {}
-    elif not isinstance(error, OUTAGES):
+    elif isinstance(error, OUTAGES):
+        if failure := (await request.app.state.board.observer.ask()).failure:
+            text = f"{failure.summary} ({failure.cause}). Run {failure.next_command}."
+    else:
         journal.error("board_failed", error=describe(error))
         status, text = 500, "Something went wrong on our side."
     if request.url.path.startswith("/v1/"):
@@ -84,9 +88,8 @@ async def start(runtime: Runtime) -> None:
     access, hub = Access(runtime.client), Hub(stream_pool)
     await access.follow()
     await runtime.client.subscribe(subjects.COMMITTED, cb=hub.committed)
-    app.state.board = Board(
-        settings, await open_pool(runtime, 4, _TIME_LIMIT), Log(runtime.client), access, hub
-    )
+    pool, readiness = await open_pool(runtime, 4, _TIME_LIMIT), Readiness(runtime)
+    app.state.board = Board(settings, pool, Log(runtime.client), access, hub, readiness.observer)
     runtime.every("streams", 0, hub.one_pass)
 
     async def end_streams() -> None:
@@ -105,7 +108,7 @@ async def start(runtime: Runtime) -> None:
 
         length = dict(scope["headers"]).get(b"content-length")
         if scope["path"] == "/readyz":
-            await respond_readiness(send, runtime.unready("database"))
+            await readiness.respond(send, "database")
         elif scope["method"] == "POST" and not 0 <= int(length or -1) <= _LARGEST_FORM:
             await Response(status_code=413)(scope, receive, send)
         else:

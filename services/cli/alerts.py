@@ -46,10 +46,7 @@ async def list_(invocation: Invocation) -> None:
     """List routes, with the alerts that wait for each."""
     connection = await invocation.database()
     unsent = await store.unsent(connection)
-    found = [
-        _described(each) | unsent.get(each.id, {"unsent": 0, "failures": 0})
-        for each in await store.routes(connection)
-    ]
+    found = [_described(each) | unsent.get(each.id, {}) for each in await store.routes(connection)]
     invocation.report_rows(found, empty=alerting.NO_ROUTE)
 
 
@@ -65,9 +62,14 @@ async def remove(invocation: Invocation, number: int) -> None:
 @click.argument("number", metavar="[ID]", type=int, required=False)
 async def test(invocation: Invocation, number: int | None) -> int:
     """Send a test alert now, to one route or to all. Exits 1 if one fails."""
-    sent = await alerting.try_routes(invocation, number)
-    invocation.report_rows([{"id": e.id, "target": e.shown, "sent": ok} for e, ok in sent.items()])
-    if failed := not all(sent.values()):
+    errors = await alerting.try_routes(invocation, number, now=utc_now())
+    invocation.report_rows(
+        [
+            {"id": e.id, "target": e.shown, "sent": not why, "error": why}
+            for e, why in errors.items()
+        ]
+    )
+    if failed := any(errors.values()):
         invocation.tell("To see why a route fails, run: apprise -vv -b test URL")
     return int(failed)
 

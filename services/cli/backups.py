@@ -1,4 +1,4 @@
-"""arrivals backup and arrivals restore."""
+"""arrivals backup, restore and recover."""
 
 import shutil
 from pathlib import Path
@@ -11,10 +11,11 @@ from arrivals.services.cli.archives import save
 from arrivals.services.cli.cadence_options import CRON
 from arrivals.services.cli.command import Invocation, command
 from arrivals.services.cli.local import instance as local
-from arrivals.shared.backups import copying, files
+from arrivals.shared.backups import copying, files, recovering
 from arrivals.shared.base import home, limits
 from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.base.timestamps import utc_now
+from arrivals.shared.model.states import Cause
 from arrivals.shared.store import archives
 
 _ARCHIVE = "arrivals-backup"
@@ -77,4 +78,40 @@ async def restore(invocation: Invocation, folder: Path) -> None:
     invocation.report(
         {"restored": True, "started_at": manifest.started_at, "recovered": recovered},
         f"Restored the backup of {manifest.started_at:%F %R} UTC. Start Arrivals as usual.",
+    )
+
+
+@command()
+@click.option("--from", "folder", metavar="DIR", type=_FOLDER, help="Take it from this backup.")
+@click.option("--yes", is_flag=True, help="Do it. Without this, only say what is lost.")
+async def recover(invocation: Invocation, folder: Path | None, yes: bool) -> int:
+    """Go on after the broker's store was lost, or a database whose log had been trimmed.
+
+    The broker gets its feeds, tokens and corrections back from the database, and no row is deleted.
+    """
+    report = await (
+        recovering.recover(invocation, folder) if yes else recovering.diagnose(invocation)
+    )
+    lines = [report.found]
+    if report.cause is Cause.BROKER_LOST and not yes:
+        lines.append(
+            "arrivals recover --yes gives the broker its feeds, tokens and corrections back. All "
+            "rows stay, but those whose deliveries are lost cannot be replayed or rebuilt. Add "
+            "--from DIR to take the log from a backup first."
+        )
+    elif report.cause is Cause.BROKER_LOST:
+        lines = ["The broker has its feeds, tokens and corrections back, and senders can go on."]
+        lines += [
+            f"{feed}: {n:,} deliveries keep their rows, but cannot be replayed."
+            for feed, n in report.lost.items()
+        ]
+        lines += [
+            f"{feed} needs a token: arrivals feed rotate-token {feed}"
+            for feed in report.without_token
+        ]
+    elif report.cause and yes and not folder:
+        lines = ["Arrivals goes on without the missing deliveries."]
+    invocation.report(report, "\n".join(lines))
+    return int(
+        bool(report.cause and (not yes or (folder and report.cause is not Cause.BROKER_LOST)))
     )

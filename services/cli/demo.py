@@ -22,7 +22,7 @@ from arrivals.shared.broker.log import Log
 from arrivals.shared.feeds import settings as feed_settings
 from arrivals.shared.feeds.changes import CadenceChange, ParsingChange
 from arrivals.shared.hosting.connections import Connections
-from arrivals.shared.store import status
+from arrivals.shared.store import feeds
 
 _MONTH = timedelta(days=30)
 _RUNNER = "ben.watch"
@@ -81,10 +81,10 @@ class Demo:
     @classmethod
     async def start(cls, via: Connections) -> "Demo":
         log, now = await via.log(), utc_now()
-        known = await status.statuses(await via.database(), _RUNNER, now=now)
+        known = (await feeds.read_many(await via.database(), [_RUNNER])).get(_RUNNER)
         held, _ = await feed_settings.current(log, _RUNNER)
         born = held.created_at + _MONTH if held else now
-        demo = cls(log, born, (known and known[0].received_at) or now - _MONTH)
+        demo = cls(log, born, (known and known.received_at) or now - _MONTH)
         if held is None:
             for name, it in _SENDERS.items():
                 await feed_settings.add_feed(via, name, it.parsing, it.cadence, now=now - _MONTH)

@@ -1,5 +1,6 @@
 """Commands for setting up a deployment and reaching its database."""
 
+from contextlib import suppress
 from pathlib import Path
 from secrets import token_hex
 from urllib.parse import unquote, urlsplit
@@ -9,25 +10,27 @@ import click
 from arrivals.services.cli.command import Invocation, command
 from arrivals.shared.base import home
 from arrivals.shared.base.errors import WrongUse
-from arrivals.shared.broker import server_config, streams
-from arrivals.shared.broker.connection import check_durable
-from arrivals.shared.store.migrate import migrate as migrate_database
+from arrivals.shared.base.outages import OUTAGES
+from arrivals.shared.broker import server_config
+from arrivals.shared.instance import reader
+from arrivals.shared.instance.preparing import prepare
 
 
 @command()
-async def sql(invocation: Invocation) -> None:
-    """Print the database's URL, as in: psql "$(arrivals sql)"."""
-    url = home.database_url(invocation.settings)
+@click.option("--admin", is_flag=True, help="The services' own, which can change anything.")
+async def sql(invocation: Invocation, admin: bool) -> None:
+    """Print a database URL that reads the public views, as in: psql "$(arrivals sql)"."""
+    if not admin:
+        with suppress(*OUTAGES):  # the next start makes the role
+            await reader.ensure(invocation)
+    url = home.database_url(invocation.settings) if admin else reader.url(invocation.settings)
     invocation.report({"database_url": url}, url)
 
 
 @command()
 async def migrate(invocation: Invocation) -> None:
     """Create or update the streams and the database schema."""
-    log = await invocation.log()
-    await check_durable(log.client)
-    await streams.ensure(log.js, invocation.settings, update=True)
-    await migrate_database(await invocation.database())
+    await prepare(invocation)
     invocation.report({"migrated": True}, "Streams and schema are current.")
 
 

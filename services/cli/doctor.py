@@ -6,7 +6,7 @@ from arrivals.services.watchdog.checks import check_all
 
 @command()
 async def doctor(invocation: Invocation) -> int:
-    """Check durability, versions, clocks, disk, consumers and alert routes."""
+    """Check that data is landing, and durability, clocks, disks, consumers and alert routes."""
     checks, away = await check_all(invocation)
     lines = (
         f"{'ok  ' if each.ok else 'FAIL'} {each.name}: {each.found}"

@@ -26,6 +26,7 @@ from arrivals.shared.feeds import alerting, settings, tokens
 from arrivals.shared.feeds.app_setup import Credentials, reach_warning
 from arrivals.shared.feeds.changes import CadenceChange, ParsingChange
 from arrivals.shared.formats.registry import parser_version
+from arrivals.shared.instance import copies
 from arrivals.shared.model.cadence import watch_in_words
 from arrivals.shared.model.incidents import by_scope, routed
 from arrivals.shared.store import status
@@ -85,7 +86,7 @@ async def add(invocation: Invocation, name: str, **given: Any) -> None:
     """Add a feed, and print where and how to send its data."""
     added = await settings.add_feed(invocation, name, *_changes(given), now=utc_now())
     _report_credentials(invocation, added)
-    if not routed(by_scope(await alerting.mirrored(await invocation.client())), name):
+    if not routed(by_scope(await copies.routes(await invocation.client())), name):
         invocation.tell(alerting.NO_ROUTE)
 
 
@@ -125,6 +126,16 @@ async def resume(invocation: Invocation, name: str, planned: bool) -> None:
     """End a pause."""
     event = await settings.resume(invocation, name, planned=planned, now=utc_now())
     _report_settings(invocation, event)
+
+
+@feed.command("end-metric")
+@FEED
+@click.argument("metrics", metavar="METRIC...", nargs=-1, required=True)
+async def end_metric(invocation: Invocation, name: str, metrics: tuple[str, ...]) -> None:
+    """Say that a feed will not send these metrics any more. Their rows stay."""
+    _report_settings(
+        invocation, await settings.end_metrics(invocation, name, metrics, now=utc_now())
+    )
 
 
 @feed.command("rotate-token")

@@ -9,6 +9,7 @@ from arrivals.shared.base import limits
 from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.base.names import check_person
 from arrivals.shared.base.timestamps import rfc3339, utc_now
+from arrivals.shared.instance.pairing import pair_whole
 from arrivals.shared.retention import dropping, erasure, trimming
 
 _YES = click.option("--yes", is_flag=True, help="Do it. This cannot be undone.")
@@ -64,6 +65,7 @@ async def drop(
 async def trim_log(invocation: Invocation, before: datetime, dry_run: bool, yes: bool) -> None:
     """Remove committed deliveries received before a time from the log. Their rows stay."""
     _confirm(before, dry_run, yes)
+    await pair_whole(invocation)
     log, connection = await invocation.log(), await invocation.database()
     done = await trimming.trim(log, connection, before, dry_run=dry_run, now=utc_now())
     lines = [

@@ -3,9 +3,11 @@
 import asyncio
 import gc
 import signal
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
+from time import monotonic
 from urllib.parse import urlsplit
 
 import click
@@ -13,13 +15,17 @@ import click
 from arrivals.schemas.settings import Settings
 from arrivals.services.cli.command import Invocation, command, options
 from arrivals.services.cli.local import instance as local
-from arrivals.shared.base import home
+from arrivals.services.cli.local import room
+from arrivals.services.watchdog.emergency import Emergency
+from arrivals.shared.base import home, limits
 from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.feeds.alerting import NO_ROUTE
-from arrivals.shared.feeds.tokens import login_link
+from arrivals.shared.feeds.tokens import board_url, login_link
 from arrivals.shared.hosting.asgi import Receive, Scope, Send, respond_readiness
 from arrivals.shared.hosting.connections import Connections
+from arrivals.shared.instance.observing import health_of
 from arrivals.shared.model.incidents import by_scope
 from arrivals.shared.store import incidents
 
@@ -30,6 +36,7 @@ _BEHIND_RECEIPT = (
     ("watchdog", "backup-audit", "connectors", "derive", "board"),
 )
 SERVICES = ("receipt", *(name for names in _BEHIND_RECEIPT for name in names))
+_READY_SECONDS = 5
 _PORT = click.IntRange(1, 65534)
 _address_options = options(
     click.option("--port", type=_PORT, help="Receipt's port.  [default: 8470]"),
@@ -82,15 +89,25 @@ async def up(invocation: Invocation, nats_port: int | None, demo: bool, **given:
                 if not local.is_free(instance.host, port):
                     raise WrongUse(f"{instance.host}:{port} is in use; choose another --{option}")
             home.write_instance(settings.home, instance)
-            async with local.everything(settings, instance, lock, _BEHIND_RECEIPT):
-                await _attend(
-                    invocation, home.with_instance(settings, instance), named or demo, demo
-                )
+            located = home.with_instance(settings, instance)
+            emergency, needed = Emergency(located, lambda: None), limits.MESSAGE_BYTES
+            while True:
+                await room.wait_for_room(located, needed, emergency)
+                try:
+                    async with local.everything(settings, instance, lock, _BEHIND_RECEIPT):
+                        await _attend(invocation, located, emergency, named or demo, demo)
+                except OUTAGES:
+                    if not room.short_of(located, needed := room.TO_START):
+                        raise
 
 
-async def _attend(invocation: Invocation, settings: Settings, name_home: bool, demo: bool) -> None:
+async def _attend(
+    invocation: Invocation, settings: Settings, emergency: Emergency, name_home: bool, demo: bool
+) -> None:
     """Say what to do next, and then stay."""
     async with Connections(settings) as via:
+        await emergency.stand_down(await via.database(), now=utc_now())
+        failure = (await health_of(via)).failure
         unrouted = not by_scope(await incidents.routes(await via.database()))
         if demo:
             from arrivals.services.cli.demo import Demo
@@ -100,14 +117,22 @@ async def _attend(invocation: Invocation, settings: Settings, name_home: bool, d
             "home": str(settings.home),
             "receipt": settings.public_url
             or f"http://{home.reachable(settings.host)}:{settings.port}",
-            "board": await login_link(via, None, now=utc_now()),
+            "board": board_url(settings),
         }
+        opening = "Arrivals is ready. To sign in to the board, run arrivals login."
+        if failure:
+            opening = f"{failure.summary}. {failure.evidence} Next: {failure.next_command}"
+        elif sys.stdout.isatty():  # anywhere else, the link would be kept in a journal
+            places["board"] = await login_link(via, None, now=utc_now())
+            opening = (
+                "Arrivals is ready. The board's link works once; arrivals login prints another."
+            )
         steps = [f"export ARRIVALS_HOME={settings.home}"] * name_home
         if not demo:
             steps.append("arrivals feed add me.heart --every 5m    # prints a URL and a token")
         invocation.report(
             places,
-            "Arrivals is ready. The board's link works once; arrivals login prints another.\n"
+            f"{opening}\n"
             + "".join(f"  {name:8} {place}\n" for name, place in places.items())
             + "\n  ".join(["\nNext, in another terminal:", *steps, "arrivals status"]),
         )
@@ -130,16 +155,22 @@ async def run(invocation: Invocation, names: tuple[str, ...], **given: object) -
 
     from arrivals.shared.hosting.runtime import running
     from arrivals.shared.hosting.serving import serve
+    from arrivals.shared.instance.readiness import Readiness
 
     _on_stop(_cancel_once())
     with suppress(asyncio.CancelledError):
         async with running(_given(invocation.settings, given)) as runtime:
+            readiness = Readiness(runtime)
 
             async def health(scope: Scope, receive: Receive, send: Send) -> None:
                 if scope["path"] == "/metrics":
                     await make_asgi_app()(scope, receive, send)
-                else:
+                elif scope["path"] == "/livez":
                     await respond_readiness(send, runtime.unready())
+                elif runtime.storing:
+                    await respond_readiness(send, runtime.storing())
+                else:
+                    await readiness.respond(send)
 
             modules = [
                 import_module(f"arrivals.services.{name.replace('-', '_')}.service")
@@ -159,10 +190,16 @@ async def run(invocation: Invocation, names: tuple[str, ...], **given: object) -
             # Batches make many short-lived objects, and collecting after each 700 costs a tenth.
             gc.freeze()
             gc.set_threshold(50_000)
-            while runtime.unready() and not await runtime.sleep(0.01):
-                pass
+            # Under `up`, receipt starts after this line, and it must start whatever else is wrong.
+            patience = monotonic() + _READY_SECONDS
+            while (waiting := runtime.unready()) and monotonic() < patience:
+                if await runtime.sleep(0.01):
+                    break
             if not runtime.stopping.is_set():
-                invocation.report({"ready": names}, f"Ready: {', '.join(names)}")
+                said = f"Started, and waiting for {', '.join(waiting)}" if waiting else "Ready"
+                invocation.report(
+                    {"ready": () if waiting else names}, f"{said}: {', '.join(names)}"
+                )
             await runtime.stopping.wait()
         if runtime.fatal:
             raise runtime.fatal

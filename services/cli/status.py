@@ -12,6 +12,7 @@ from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker import streams
 from arrivals.shared.feeds.alerting import NO_ROUTE
 from arrivals.shared.feeds.explaining import explained, in_words
+from arrivals.shared.instance.observing import health_of
 from arrivals.shared.model.cadence import watch_in_words
 from arrivals.shared.model.incidents import by_scope, routed
 from arrivals.shared.model.states import State
@@ -28,11 +29,14 @@ async def status(invocation: Invocation, name: str | None) -> int:
 
     FEED may also be a person.
     """
+    health = await health_of(invocation)
+    for each in health.findings:
+        invocation.tell(f"{each.summary} ({each.cause}). {each.evidence} Next: {each.next_command}")
     connection, now = await invocation.database(), utc_now()
-    found = await explained(invocation, name, now=now)
+    found = await explained(connection, name, health, now=now)
     if name and not found:
         raise WrongUse(f"there is no feed or person named {name}; see arrivals feed list")
-    text = "" if invocation.as_json else _as_text(found, now)
+    text = "" if invocation.as_json else _as_text(found, now, explain=not health.failure)
     if name and len(found) == 1 and not invocation.as_json:
         [feed] = await described(connection, found[0].feed)
         text += f"\n\nExpected: {watch_in_words(feed.watch, feed.learned)}"
@@ -40,10 +44,10 @@ async def status(invocation: Invocation, name: str | None) -> int:
     scopes = by_scope(await routes(connection))
     if unrouted := [each.feed for each in found if not routed(scopes, each.feed)]:
         invocation.tell(f"{NO_ROUTE} (for {', '.join(unrouted[:3])})" if scopes else NO_ROUTE)
-    return int(any(each.state is State.STALE for each in found))
+    return int(bool(health.failure) or any(each.state is State.STALE for each in found))
 
 
-def _as_text(found: list[Status], now: datetime) -> str:
+def _as_text(found: list[Status], now: datetime, *, explain: bool) -> str:
     if not found:
         return "No feeds yet. Add one with: arrivals feed add PERSON.NAME"
     lines = [table(
@@ -58,7 +62,7 @@ def _as_text(found: list[Status], now: datetime) -> str:
     lines += [
         f"\n{each.feed}: {each.cause and in_words(each.cause)}.\n  {each.evidence}\n"
         f"  Next: {each.next_command}"
-        for each in troubled[:_MOST_EXPLAINED]
+        for each in troubled[: _MOST_EXPLAINED if explain else 0]
     ]
     return "\n".join(lines)
 

@@ -10,7 +10,9 @@ import msgspec
 from nats.aio.msg import Msg
 
 from arrivals.schemas.events import Committed
-from arrivals.schemas.work import Chunk, Letter
+from arrivals.schemas.work import Chunk, CorrectionsDue, Deferred, Letter, Work
+from arrivals.services.commit.stores import Stores
+from arrivals.shared.backups.catching_up import catch_up
 from arrivals.shared.base import limits, telemetry
 from arrivals.shared.base.journal import describe, journal
 from arrivals.shared.base.names import received_at
@@ -19,10 +21,12 @@ from arrivals.shared.base.tracing import stage
 from arrivals.shared.broker import streams, subjects, work
 from arrivals.shared.broker.log import Log
 from arrivals.shared.corrections.applying import turn
+from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.hosting.consuming import consume
 from arrivals.shared.hosting.pools import open_pool
 from arrivals.shared.hosting.runtime import Runtime
-from arrivals.shared.store import database, feeds
+from arrivals.shared.instance import pairing
+from arrivals.shared.store import database, deliveries, feeds
 from arrivals.shared.store.commit import Committer
 from arrivals.shared.store.database import Pool
 
@@ -33,15 +37,19 @@ _ONE_FEEDS_TROUBLE = (asyncpg.LockNotAvailableError, asyncpg.UniqueViolationErro
 
 
 class Writer:
-    def __init__(self, runtime: Runtime, pool: Pool) -> None:
-        self._runtime = runtime
+    def __init__(self, runtime: Runtime, pool: Pool, stores: Stores) -> None:
+        self._runtime, self._stores = runtime, stores
         self._pool = pool
         self._committer = Committer(timedelta(days=runtime.settings.dead_letter_days))
         self._busy_until: dict[str, float] = {}
 
     async def live(self, messages: list[Msg]) -> None:
+        async with self._stores.writing():
+            await self._commit_or_park(await self._unpack(messages))
+            await self._stores.landed()
+
+    async def _commit_or_park(self, chunks: list[Chunk]) -> None:
         """A feed that is locked, or whose rows are damaged, must not hold up the others."""
-        chunks = await self._unpack(messages)
         self._busy_until = {f: t for f, t in self._busy_until.items() if t > monotonic()}
         try:
             await self._side_by_side([each for each in chunks if each.feed not in self._busy_until])
@@ -58,6 +66,7 @@ class Writer:
             oldest = received_at(min(each.delivery for each in chunks))
             telemetry.COMMIT_LAG.observe((utc_now() - oldest).total_seconds())
         parked = [each for each in chunks if each.feed in self._busy_until]
+        await self._defer([Deferred(each.delivery, each.feed, each.backfill) for each in parked])
         await work.publish(self._runtime.js, subjects.BULK_COMMIT, parked)
 
     async def _side_by_side(self, chunks: list[Chunk]) -> None:
@@ -78,16 +87,29 @@ class Writer:
                 raise outcome
 
     async def bulk(self, messages: list[Msg]) -> None:
-        await self._commit(await self._unpack(messages))
+        async with self._stores.writing():
+            await self._commit(await self._unpack(messages))
 
     async def correct(self, messages: list[Msg]) -> None:
+        """A correction that ran before its deliveries were back would count as done."""
+        settings, client = self._runtime.settings, self._runtime.client
+        async with Connections(settings, client) as via:
+            if (await pairing.pair(via)).catching_up:
+                await catch_up(via)
         for message in messages:
-            feed = work.decode_corrections_due(message.data).feed
-            async with turn(self._runtime.settings, Log(self._runtime.client), feed) as held:
-                await held.apply_due()
+            if isinstance(due := work.decode_corrections_due(message.data), CorrectionsDue):
+                async with turn(settings, Log(client), due.feed) as held:
+                    await held.apply_due()
+
+    async def _defer(self, notices: list[Deferred]) -> None:
+        if notices:
+            async with self._pool.acquire() as connection:
+                await deliveries.defer(connection, notices, now=utc_now())
 
     async def _unpack(self, messages: list[Msg]) -> list[Chunk]:
-        decoded = [work.decode_work(message.data) for message in messages]
+        found = [work.decode_work(message.data) for message in messages]
+        await self._defer([each for each in found if isinstance(each, Deferred)])
+        decoded = [each for each in found if isinstance(each, Work)]
         if settings := [event for each in decoded for event in each.settings]:
             async with self._pool.acquire() as connection:
                 await feeds.configure(connection, settings)
@@ -138,7 +160,10 @@ def _refused(chunk: Chunk, error: Exception) -> Chunk:
 
 async def start(runtime: Runtime) -> None:
     pool = await open_pool(runtime, _LANES + 1, database.BY_KEY | {"lock_timeout": "300ms"})
-    writer = Writer(runtime, pool)
+    stores = Stores(runtime, pool)
+    runtime.every("stores", 3, stores.one_pass)
+    runtime.stack.push_async_callback(stores.close)
+    writer = Writer(runtime, pool, stores)
     consume(runtime, streams.COMMIT, writer.live, 2 * limits.MB, most_rest=0.1)
     consume(runtime, streams.BULK_COMMIT, writer.bulk, limits.MB)
     consume(runtime, streams.CORRECTIONS, writer.correct)

@@ -9,6 +9,7 @@ from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker.log import Log
 from arrivals.shared.hosting.pools import open_pool
 from arrivals.shared.hosting.runtime import Runtime
+from arrivals.shared.instance import pairing
 from arrivals.shared.model.states import Reach
 from arrivals.shared.store import connectors
 from arrivals.shared.store.leases import LeaseLost
@@ -53,9 +54,10 @@ async def start(runtime: Runtime) -> None:
 
     async def start_due() -> None:
         async with pool.acquire() as connection:
-            for feed in await connectors.due(connection, now=utc_now()):
-                if feed not in tasks:
-                    tasks[feed] = asyncio.create_task(attend(feed))
+            due = [e for e in await connectors.due(connection, now=utc_now()) if e not in tasks]
+            # An older database may hold the connector of a person who has been erased.
+            if due and await pairing.is_even(connection, runtime.client):
+                tasks.update({feed: asyncio.create_task(attend(feed)) for feed in due})
 
     async def stop() -> None:
         """A refresh under way is shielded, and gets a moment to save its token."""

@@ -8,9 +8,10 @@ from arrivals.services.derive.figures import derive
 from arrivals.shared.base.durations import spoken
 from arrivals.shared.base.journal import describe, journal
 from arrivals.shared.base.timestamps import instant, utc_now
-from arrivals.shared.broker.backlog import Held, oldest_waiting
+from arrivals.shared.broker.backlog import queues
 from arrivals.shared.hosting.pools import hold_lease, open_pool
 from arrivals.shared.hosting.runtime import Runtime
+from arrivals.shared.model.health import Held
 from arrivals.shared.model.incidents import Finding
 from arrivals.shared.model.states import Cause, Kind
 from arrivals.shared.store import incidents, workouts
@@ -76,7 +77,7 @@ async def start(runtime: Runtime) -> None:
         if lease.fence:
             async with pool.acquire() as connection:
                 at_work = await workouts.any_at_work(connection, utc_now() - _OVER_AFTER)
-                held = await oldest_waiting(runtime.client) if at_work else None
+                held = (await queues(runtime.client, now=utc_now())).held if at_work else None
                 await one_pass(connection, lease, held, now=utc_now())
 
     runtime.every("derive", 1.5, attempt)

@@ -57,7 +57,7 @@ async def answer_callouts(client: Client, desk: Desk, password: str) -> None:
         request = msgspec.json.decode(base64.urlsafe_b64decode(payload + b"=="))["nats"]
         feed, token = (request["connect_opts"].get(name, "") for name in ("user", "pass"))
         try:
-            admitted = await desk.admit(feed, [token])
+            admitted = await desk.admit(feed, [token], request["client_info"]["id"])
         except Exception as error:
             # Silence is a timeout, which clients retry. A refusal would make them give up.
             journal.warning("callout_unanswered", error=describe(error))

@@ -11,6 +11,7 @@ from nats.aio.client import Client
 
 from arrivals.schemas.events import Refused
 from arrivals.schemas.log import Delivery
+from arrivals.services.receipt.proof import Proof
 from arrivals.shared.base import limits
 from arrivals.shared.base.batcher import Batcher
 from arrivals.shared.base.errors import Invalid, Unavailable
@@ -53,21 +54,26 @@ class Desk:
         self._uploads = 0
         self._refusals: dict[str, float] = {}
         self.access = Access(client)
+        self.proof = Proof(self._log, self.access)
 
     def _check_connected(self) -> None:
         if not self._client.is_connected:
             raise Unavailable("the broker is not connected")
 
     async def _append(self, deliveries: list[Delivery]) -> None:
-        with stage("receipt", deliveries):
+        size = sum([len(each.body) for each in deliveries])
+        with stage("receipt", deliveries), self.proof.storing(size):
             self._check_connected()
+            await self.proof.follow_clock()
             await self._log.append_deliveries(deliveries)
 
-    async def admit(self, feed: str, tokens: list[str]) -> FeedAccess | None:
+    async def admit(
+        self, feed: str, tokens: list[str], collector: int | None = None
+    ) -> FeedAccess | None:
         self._check_connected()
         if not FEED.fullmatch(feed):
             return None
-        entry = await self.access.admit(feed, tokens)
+        entry = await self.access.admit(feed, tokens, collector)
         if entry is None and monotonic() > self._refusals.get(feed, 0):
             if await self.access.feed(feed):
                 self._refusals[feed] = monotonic() + 1
@@ -97,7 +103,7 @@ class Desk:
             raise Unavailable("too many large uploads are under way")
         self._uploads += 1
         try:
-            with tempfile.TemporaryFile() as spool:
+            with self.proof.uploading(), tempfile.TemporaryFile() as spool:
                 spool.write(start)
                 async for block in rest:
                     if spool.tell() + len(block) > limits.BODY_BYTES:

@@ -2,6 +2,7 @@
 
 from urllib.parse import unquote, urlsplit
 
+import msgspec
 from nats.aio.msg import Msg
 
 from arrivals.services.receipt.callout import answer_callouts
@@ -20,11 +21,17 @@ async def start(runtime: Runtime) -> None:
     await answer_callouts(runtime.client, desk, unquote(password))
 
     async def pong(message: Msg) -> None:
-        await message.respond(b"")
+        await message.respond(msgspec.json.encode(desk.proof.refusing()))
 
     await runtime.client.subscribe(subjects.RECEIPT_PING, queue="receipt", cb=pong)
-    # A load balancer must keep sending while the database is down, so only the broker counts.
-    serve(runtime, Ingest(desk, lambda: runtime.unready("broker")), runtime.settings.port)
+    runtime.every("canary", 1, desk.proof.one_pass)
+
+    def unready() -> dict[str, str]:
+        """A proxy must go on routing while the database is down, so only storing counts."""
+        return runtime.unready("broker") | ({} if desk.proof.can_store else {"log": "no write"})
+
+    runtime.storing = unready
+    serve(runtime, Ingest(desk, unready), runtime.settings.port)
     if runtime.settings.grpc_port:
         from arrivals.services.receipt import rpc
 

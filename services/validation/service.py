@@ -7,8 +7,8 @@ from itertools import chain
 from nats.aio.msg import Msg
 
 from arrivals.schemas.events import DeadLetter
-from arrivals.schemas.log import Correction, Delivery, FeedConfigured, Metric
-from arrivals.schemas.work import CorrectionsDue, LargeDelivery, Letter
+from arrivals.schemas.log import Canary, Correction, Delivery, FeedConfigured, Metric
+from arrivals.schemas.work import CorrectionsDue, Deferred, LargeDelivery, Letter, Work
 from arrivals.services.validation.isolation import Isolation
 from arrivals.shared.base import limits
 from arrivals.shared.base.errors import Invalid
@@ -24,7 +24,6 @@ from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.parsing.background import stepped
 from arrivals.shared.parsing.bodies import Opened, open_small
 from arrivals.shared.parsing.chunks import Parsed, chunks_of
-from arrivals.shared.parsing.layers import Recipe
 
 # Outages are waited out while holding a message, so repeats mean that its holders died.
 _SUSPECT_AFTER_DELIVERIES = 2
@@ -49,16 +48,20 @@ class Validator:
             for message, entry, deliveries in zip(messages, entries, held, strict=True):
                 event = entry.event()
                 if isinstance(event, Correction):
-                    await self._defer(subjects.BULK_CORRECT, CorrectionsDue(event.feed))
+                    await self._publish(subjects.BULK_CORRECT, CorrectionsDue(event.feed))
                 elif isinstance(event, FeedConfigured | Metric):
                     settings.append(event)
+                elif isinstance(event, Canary):
+                    await self._pass_on_canary()
                 suspect = message.metadata.num_delivered > _SUSPECT_AFTER_DELIVERIES
                 for delivery in deliveries:
                     history = delivery.backfill and len(delivery.body) > _BACKFILL_BYTES
                     opened = None if history else open_small(delivery)
                     if opened is None:
+                        notice = Deferred(delivery.id, delivery.feed, delivery.backfill)
+                        await self._publish(subjects.VALID, notice)
                         large = LargeDelivery(entry.origin, delivery.id)
-                        await self._defer(subjects.BULK_PARSE, large)
+                        await self._publish(subjects.BULK_PARSE, large)
                         continue
                     if suspect:
                         await self._probe(isolation, delivery, entry.origin, opened)
@@ -90,7 +93,7 @@ class Validator:
                     await self._pass_on(subjects.BULK_COMMIT, [parsed], [])
 
     def _chunks(self, delivery: Delivery, position: int, opened: Opened) -> Iterator[Parsed]:
-        recipe = Recipe((self._timeline.layer(delivery.feed, position),))
+        recipe = self._timeline.recipe(delivery.feed, position)
         return chunks_of(delivery, position, opened, recipe, now=utc_now())
 
     async def _probe(
@@ -100,8 +103,13 @@ class Validator:
         if not await isolation.survives(opened.body[:], layer, delivery):
             opened.problem = Invalid("parser_error", None, "the parser crashed its process")
 
-    async def _defer(self, subject: str, request: object) -> None:
+    async def _publish(self, subject: str, request: object) -> None:
         await self._js.publish(subject, work.encode(request))
+
+    async def _pass_on_canary(self) -> None:
+        """Work that is there already proves as much, and canaries must not pile up in an outage."""
+        if not (await self._js.stream_info(streams.VALID)).state.messages:
+            await self._publish(subjects.VALID, Work([]))
 
     async def _pass_on(
         self, subject: str, results: list[Parsed], settings: list[FeedConfigured | Metric]

@@ -9,14 +9,13 @@ import msgspec
 
 from arrivals.schemas.log import Watch
 from arrivals.services.watchdog import anomalies
-from arrivals.shared.base import limits
 from arrivals.shared.base.durations import spoken
 from arrivals.shared.base.timestamps import rfc3339
 from arrivals.shared.broker import streams, subjects
-from arrivals.shared.broker.connection import ask_servers
 from arrivals.shared.broker.log import Log
 from arrivals.shared.feeds.choosing import matching
 from arrivals.shared.hosting.connections import Connections
+from arrivals.shared.instance.observing import health_of
 from arrivals.shared.model.accounting import Day
 from arrivals.shared.model.catalogue import CALENDAR
 from arrivals.shared.model.freshness import FeedState
@@ -25,7 +24,6 @@ from arrivals.shared.model.states import Cause, Kind
 from arrivals.shared.store import feeds, incidents, status, watching
 from arrivals.shared.store.database import Connection
 
-_NEARLY_FULL = 0.85
 _LETTER_WARNING = timedelta(days=2)
 _COMPARED_BY_ID = 200
 
@@ -196,14 +194,16 @@ async def _log_against_database(connection: Connection, log: Log, now: datetime)
     trimmed = await log.trimmed_through()
     latest = await watching.latest_deliveries(connection, _COMPARED_BY_ID)
     latest = [each for each in latest if each[0] > trimmed]
-    info = await log.js.stream_info(streams.LOG, subjects_filter="arrivals.log.*.>")
-    state = info.state
+    state = (await log.js.stream_info(streams.LOG, subjects_filter="arrivals.log.>")).state
+    others = [
+        n for name, n in (state.subjects or {}).items() if not name.startswith(subjects.BUNDLE)
+    ]
     try:
         async with asyncio.timeout(20):
             await streams.drain(log.js)
     except TimeoutError:
         return None  # what is still on its way would look lost
-    in_log = state.messages - sum((state.subjects or {}).values())
+    in_log = state.messages - sum(others)
     seen = await watching.log_positions(connection, trimmed + 1, state.last_seq)
     held = {
         (entry.origin, delivery.id)
@@ -224,36 +224,6 @@ async def _log_against_database(connection: Connection, log: Log, now: datetime)
     return Finding(Kind.LOG, "log", None, cause, summary, evidence, "arrivals rebuild", now)
 
 
-async def storage(log: Log, *, now: datetime) -> list[Finding]:
-    """Streams and disks that are nearly full."""
-    usage = []
-    for name, setting in (
-        (streams.LOG, "ARRIVALS_LOG_LIMIT"),
-        (streams.DEAD, "ARRIVALS_DEAD_LETTER_LIMIT"),
-    ):
-        info = await log.js.stream_info(name)
-        usage.append((name, info.state.bytes, info.config.max_bytes or 0, f"raise {setting}"))
-    disks = [
-        (each["data"]["storage"], each["data"]["config"]["max_storage"])
-        for each in await ask_servers(log.client, subjects.SERVER_JETSTREAM, {})
-    ]
-    if disks:
-        usage.append(
-            ("the broker's disk", *max(disks, key=lambda d: d[0] / d[1]), "add disk space")
-        )
-    return [
-        Finding(
-            Kind.STORAGE, name, None, Cause.NEARLY_FULL, f"Arrivals: {name} is nearly full",
-            f"It holds {used / limits.MB:,.1f} of {most / limits.MB:,.1f} MB. "
-            + ("When full, dead letters lose their payloads." if name == streams.DEAD
-               else "When full, receipt answers 503."),
-            f"{remedy}, then arrivals migrate", now,
-        )
-        for name, used, most, remedy in usage
-        if most > 0 and used > min(_NEARLY_FULL * most, max(most - limits.MESSAGE_BYTES, most / 2))
-    ]  # fmt: skip
-
-
 async def audit_now(via: Connections, pattern: str | None, *, now: datetime) -> list[Finding]:
     """Every audit of the matching feeds, or with None of all feeds and of Arrivals itself."""
     connection, log = await via.database(), await via.log()
@@ -261,4 +231,6 @@ async def audit_now(via: Connections, pattern: str | None, *, now: datetime) -> 
     checks = tuple(each for each in WEEKLY + DAILY if not pattern or each is not Kind.LOG)
     chosen = matching(pattern, names) if pattern else names
     found = [each async for each in audit(connection, log, checks, chosen, now=now)]
-    return found if pattern else found + await storage(log, now=now)
+    return found + [
+        e for e in ([] if pattern else (await health_of(via)).findings) if e.kind is Kind.STORAGE
+    ]

@@ -1,27 +1,38 @@
 """Checking an installation, and saying how to mend what is wrong."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from datetime import datetime, timedelta
 
 import ciso8601
 from msgspec import Struct
-from nats.errors import NoRespondersError
 from nats.js.errors import NotFoundError
 
-from arrivals.services.watchdog import audits, pressure
-from arrivals.shared.base.durations import spoken
+from arrivals.services.watchdog import pressure
 from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker import connection as broker
 from arrivals.shared.broker import streams, subjects
-from arrivals.shared.broker.backlog import oldest_waiting
-from arrivals.shared.feeds.explaining import NOTICEABLE_WAIT
 from arrivals.shared.hosting.connections import Connections
+from arrivals.shared.instance.observing import disks, health_of
+from arrivals.shared.model.health import Health, Room
 from arrivals.shared.model.incidents import by_scope, routed
-from arrivals.shared.store import database, incidents, leases, status, vitals
+from arrivals.shared.model.states import Cause, Kind
+from arrivals.shared.store import database, incidents, status, vitals
 
 _SKEW = timedelta(seconds=2)
+_NAMES = {Kind.STORAGE: "disk", Kind.ALERTING: "alerts"}
+_FIXES = {
+    Cause.BROKER_UNREACHABLE: "start it, or read its journal",
+    Cause.DATABASE_UNREACHABLE: "start it, or read its journal",
+    Cause.DATABASE_READ_ONLY: "turn default_transaction_read_only off, or point to the primary",
+    Cause.RECEIPT_UNREACHABLE: "arrivals run receipt",
+    Cause.NOT_STORING: "make room in the log or on its disk, and then restart the broker",
+    Cause.BACKLOG: "read that service's journal, or add copies",
+    Cause.UNPROVEN: "start receipt, validation and commit, or read their journals",
+    Cause.WRONG_STORE: "check ARRIVALS_NATS_URL and ARRIVALS_DATABASE_URL",
+    Cause.ALERTS_FAILING: "mend or remove the route, and then run arrivals alert test",
+}
 
 
 class Check(Struct):
@@ -55,16 +66,6 @@ async def _broker(via: Connections) -> AsyncIterator[Check]:
         streams.check(info.config)
         if behind := [r.name for r in (info.cluster and info.cluster.replicas) or () if r.offline]:
             yield Check(f"stream {config.name}", False, f"offline: {behind}", "start those brokers")
-    full = await audits.storage(log, now=utc_now())
-    for each in full:
-        yield Check("disk", False, f"{each.summary}. {each.evidence}", each.next_command)
-    if not full:
-        yield Check("disk", True, "the log and the broker's disk have room")
-    try:
-        await client.request(subjects.RECEIPT_PING, timeout=2)
-        yield Check("receipt", True, "answers")
-    except (NoRespondersError, TimeoutError):
-        yield Check("receipt", False, "does not answer", "arrivals run receipt")
     for service, consumer in (("validation", streams.VALIDATION), ("commit", streams.COMMIT)):
         try:
             state = await log.js.consumer_info(consumer.stream, consumer.name)
@@ -74,9 +75,6 @@ async def _broker(via: Connections) -> AsyncIterator[Check]:
         absent = not (state.num_waiting or state.num_ack_pending)
         found = "no copy is asking for work" if absent else f"{state.num_pending:,} messages wait"
         yield _check(service, absent, found, f"arrivals run {service}")
-    if (held := await oldest_waiting(client)) and utc_now() - held.since > NOTICEABLE_WAIT:
-        found = f"data has waited {spoken(utc_now() - held.since)} for {held.service}"
-        yield Check("backlog", False, found, f"read {held.service}'s journal, or add copies")
     for person in await log.unfinished_erasures():
         yield Check("erasure", False, "one was interrupted", f"arrivals erase {person} --yes")
 
@@ -89,23 +87,46 @@ async def _database(via: Connections) -> AsyncIterator[Check]:
     yield clock(
         "database", asked=utc_now(), theirs=await vitals.clock(connection), answered=utc_now()
     )
-    absent = not await leases.is_held(connection, "watchdog")
-    yield _check(
-        "watchdog", absent, "not running" if absent else "running", "arrivals run watchdog"
-    )
+    failing = any(each["error"] for each in (await incidents.unsent(connection)).values())
     scopes = by_scope(await incidents.routes(connection))
     silent = [name for name in await status.feed_ids(connection) if not routed(scopes, name)]
     found = f"{len(silent):,} feeds have no route" + "".join(f", such as {n}" for n in silent[:1])
-    yield _check("alerts", silent, found, "arrivals alert add URL")
+    if silent or not failing:
+        yield _check("alerts", silent, found, "arrivals alert add URL")
     signals = pressure.kernel() | await vitals.wal(connection)
     shown = (f"{k} {'unavailable' if v is None else f'{v:,.0f}'}" for k, v in signals.items())
     yield Check("pressure", True, ", ".join(shown))
 
 
+def _health(health: Health, disks: list[Room]) -> Iterator[Check]:
+    """A line for each finding, and for each thing that was looked at and found in order."""
+    state = f"{health.state}: {health.cause}" if health.cause else "ok: a write has just landed"
+    yield _check("health", health.cause, state, "see below")
+    for each in health.findings:
+        found = f"{each.summary.removeprefix('Arrivals: ')} ({each.cause}). {each.evidence}"
+        yield Check(
+            _NAMES.get(each.kind, each.subject),
+            False,
+            found,
+            _FIXES.get(each.cause, each.next_command),
+        )
+    failed = {_NAMES.get(each.kind, each.subject) for each in health.findings}
+    room = " ".join(f"{e.name.capitalize()} has {e.free / 2**30:,.1f} GB free." for e in disks)
+    in_order = {
+        "disk": room or "none is watched from here; see ARRIVALS_DISKS",
+        "receipt": "stores what it is sent",
+        "watchdog": "running",
+    }
+    if Cause.BROKER_UNREACHABLE not in {each.cause for each in health.findings}:
+        yield from (
+            Check(name, True, text) for name, text in in_order.items() if name not in failed
+        )
+
+
 async def check_all(via: Connections) -> tuple[list[Check], bool]:
     """Also says whether a server could not be reached."""
-    checks, away = [], False
-    via.settings  # noqa: B018  (no instance at all is wrong use, not a finding)
+    via.careful = False
+    checks, away = list(_health(await health_of(via), disks(via.settings))), False
     for name, part in (("broker", _broker), ("database", _database)):
         try:
             async for check in part(via):

@@ -6,12 +6,25 @@ from datetime import datetime
 from statistics import median
 
 from arrivals.schemas.settings import Settings
-from arrivals.services.watchdog import audits, learning
+from arrivals.services.watchdog import audits, learning, metrics, sweep
+from arrivals.services.watchdog.rhythm import STRIDE
 from arrivals.shared.base.timestamps import zone_or_utc
 from arrivals.shared.broker.log import Log
+from arrivals.shared.model.cadence import UNDECIDED
+from arrivals.shared.model.health import Health
 from arrivals.shared.model.incidents import Alert, Incident, Route, RouteKind
 from arrivals.shared.model.states import Cause, Kind
-from arrivals.shared.store import feeds, incidents, leases, letters, status, watching
+from arrivals.shared.store import (
+    clock,
+    deliveries,
+    feeds,
+    incidents,
+    leases,
+    letters,
+    rhythms,
+    status,
+    watching,
+)
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.leases import Lease
 from arrivals.shared.store.status import Status
@@ -22,18 +35,29 @@ _MOST_LINES = 15
 
 
 async def learn(connection: Connection, lease: Lease, *, now: datetime) -> None:
-    for feed_id, name, zone_name in await watching.to_learn(connection, _LEARNED_AT_ONCE, now=now):
-        zone = zone_or_utc(zone_name)
-        first = (now - learning.LOOK_BACK).date()
-        days = (await watching.days(connection, [feed_id], first))[feed_id]
+    for row in await watching.to_learn(connection, _LEARNED_AT_ONCE, now=now):
+        zone, first = zone_or_utc(row["zone"]), (now - learning.LOOK_BACK).date()
+        days = (await watching.days(connection, [row["id"]], first))[row["id"]]
         times = learning.arrivals([(each.day, each.slots) for each in days], zone)
+        times = [each for each in times if each <= now.timestamp()]  # the clock was once ahead
         lag = median([each.lag for each in days if each.slots] or [0])
-        watch = learning.learn(times, lag, zone, now=now)
+        watch, learned = learning.learn(times, lag, zone, now=now), row["learned"]
+        if watch is None and learned in (None, as_json(UNDECIDED)):
+            weekly = learning.may_be_weekly(days, await _occasions(connection, row["name"]))
+            watch, learned = UNDECIDED if weekly and not row["refused"] else None, None
         async with lease.fenced(connection):
-            learned = as_json(watch) if watch else None
-            await watching.set_learned(connection, feed_id, learned, now=now)
-            await feeds.reschedule(connection, [name])
+            await watching.set_learned(
+                connection, row["id"], as_json(watch) if watch else learned, now=now
+            )
+            await feeds.reschedule(connection, [row["name"]])
         await asyncio.sleep(0)
+
+
+async def _occasions(connection: Connection, name: str) -> list[float]:
+    """Those of the feed's metric that has the newest data."""
+    series = (await feeds.read(connection, name)).series.values()
+    newest = max(((each.newest, each.id) for each in series if each.newest), default=None)
+    return await rhythms.occasions(connection, newest[1], newest[0], STRIDE, 15) if newest else []
 
 
 def digest(statuses: list[Status], yesterday: dict[str, int], open_now: list[Incident]) -> Alert:
@@ -50,24 +74,29 @@ def digest(statuses: list[Status], yesterday: dict[str, int], open_now: list[Inc
     return Alert(None, "info", title, "\n".join(lines))
 
 
-async def _digests(connection: Connection, *, now: datetime) -> list[tuple[Route, Alert]]:
+async def _digests(
+    connection: Connection, health: Health, *, now: datetime
+) -> list[tuple[Route, Alert]]:
     yesterday = await status.new_yesterday(connection, now=now)
     digests = []
     for route in await incidents.routes(connection):
         if route.kind is RouteKind.ALERT:
-            statuses = await status.statuses(connection, route.scope, now=now)
+            statuses = await status.statuses(connection, route.scope, health, now=now)
             open_now = await incidents.listed(connection, route.scope)
             digests.append((route, digest(statuses, yesterday, open_now)))
     return digests
 
 
 async def do_due(
-    connection: Connection, log: Log, lease: Lease, settings: Settings, *, now: datetime
+    connection: Connection,
+    log: Log,
+    lease: Lease,
+    settings: Settings,
+    health: Health,
+    *,
+    now: datetime,
 ) -> None:
     fence = lease.fence
-    found = await audits.storage(log, now=now)
-    await incidents.report_fenced(connection, lease, [Kind.STORAGE], found, now=now, fence=fence)
-    await learn(connection, lease, now=now)
     for job, cron, checks in (
         ("daily audit", settings.daily_audit, audits.DAILY),
         ("weekly audit", settings.weekly_audit, audits.WEEKLY),
@@ -84,7 +113,17 @@ async def do_due(
     if settings.digest != "off" and await leases.is_due(
         connection, "digest", settings.digest, now=now
     ):
-        digests = await _digests(connection, now=now)
+        digests = await _digests(connection, health, now=now)
         async with lease.fenced(connection, fence):
             await incidents.queue(connection, digests)
             await leases.ran(connection, "digest", now=now)
+
+
+async def judge_feeds(connection: Connection, lease: Lease, *, now: datetime) -> None:
+    """What takes more than a look at each feed's row, but must be told within a minute."""
+    await clock.set_back(connection, now=now)
+    await deliveries.forget_deferred(connection, now=now)
+    rejected = await sweep.rejected(connection, now=now)
+    await incidents.report_fenced(connection, lease, [Kind.REJECTIONS], rejected, now=now)
+    await metrics.judge_due(connection, lease, now=now)
+    await learn(connection, lease, now=now)

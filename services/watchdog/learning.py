@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median
 
 from arrivals.schemas.log import Cadence, Watch
-from arrivals.shared.model.accounting import SLOT_SECONDS
+from arrivals.shared.model.accounting import SLOT_SECONDS, Day
 from arrivals.shared.model.cadence import CONTINUOUS
 
 LOOK_BACK = timedelta(days=63)
@@ -95,3 +95,18 @@ def _awake(gap: Gap, quiet: Gap | None) -> float:
     return length - sum(
         max(0, min(start + length, at + quiet[1]) - max(start, at)) for at in nights
     )
+
+
+def may_be_weekly(days: list[Day], occasions: list[float]) -> bool:
+    """For a feed too new to learn from: it has come just once, or once in four days or more.
+
+    `occasions` are event times. Two weeks of daily ones speak for a daily feed.
+    """
+    heard = [each.day for each in days if each.deliveries]
+    apart = all((b - a).days >= 4 for a, b in pairwise(heard))
+    # One sync may be several requests, but they come together.
+    brief = all(
+        each.slots.bit_length() - (each.slots & -each.slots).bit_length() < 3 for each in days
+    )
+    daily = len(occasions) > 14 and occasions[-1] - occasions[-15] < 21 * _DAY
+    return apart and brief and not daily and any(e.new for e in days)

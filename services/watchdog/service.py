@@ -1,113 +1,174 @@
-"""The watchdog service. It starts without waiting for the broker, so it can say that is away."""
+"""The watchdog service. It starts without waiting for the broker, so it can say that is away.
+
+One loop looks at the instance's health and never waits for the database. The others act on what it
+last saw, so a query that hangs in one of them delays no alert.
+"""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
+from time import monotonic
 
 import msgspec
-from nats.aio.client import Client
 from nats.aio.msg import Msg
-from nats.errors import NoRespondersError
 
 from arrivals.schemas.events import Refused
-from arrivals.services.watchdog import chores
+from arrivals.services.watchdog import chores, sweep, telling, vitals
 from arrivals.services.watchdog.emergency import Emergency
 from arrivals.services.watchdog.outbox import Outbox
-from arrivals.services.watchdog.sweep import Pipeline, sweep
-from arrivals.services.watchdog.vitals import Vitals
-from arrivals.shared.base import home
 from arrivals.shared.base.journal import journal
-from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.base.sealing import Sealer
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker import subjects
-from arrivals.shared.broker.backlog import oldest_waiting
 from arrivals.shared.broker.log import Log
-from arrivals.shared.feeds import alerting
 from arrivals.shared.hosting.pools import hold_lease, open_pool
 from arrivals.shared.hosting.runtime import Runtime
+from arrivals.shared.instance.observing import Observer
+from arrivals.shared.model.health import Health
+from arrivals.shared.model.incidents import Transitions
+from arrivals.shared.model.states import Condition, Kind
 from arrivals.shared.store import incidents, watching
-from arrivals.shared.store.database import Pool
+from arrivals.shared.store.database import Connection, Pool
 
-_SWEEP_SECONDS = 1.5
+_LOOK_SECONDS = 1.5
 _CHORE_SECONDS = 10
-
-
-async def look_at(client: Client | None, before: Pipeline, *, now: datetime) -> Pipeline:
-    held, down = None, "broker"
-    with suppress(*OUTAGES):
-        async with asyncio.timeout(2):
-            if client:
-                held, down = await oldest_waiting(client), "receipt"
-                with suppress(NoRespondersError):
-                    await client.request(subjects.RECEIPT_PING, timeout=2)
-                    return Pipeline(held)
-    return Pipeline(held, down, before.down_since if before.down == down else now)
+_UNRECORDED_SECONDS = 3
+_STALLED_SECONDS = 90
+_STEP_SECONDS, _SUSPENDED_SECONDS = 5, 30
+# Audits and the expiry of letters wait this long for a clock that has stepped to step back.
+_SETTLING_SECONDS = 150
 
 
 class Watchdog:
     def __init__(self, runtime: Runtime, pool: Pool) -> None:
         settings = runtime.settings
-        sealer = Sealer(settings)
         self._runtime, self._pool = runtime, pool
         self._lease = hold_lease(runtime, pool, "watchdog")
-        self._outbox = Outbox(pool, self._lease, sealer, utc_now)
-        self._emergency = Emergency(home.database_url(settings), sealer, runtime.connected)
-        self._patience = timedelta(seconds=settings.outage_seconds)
-        self._pipeline = Pipeline()
-        self._vitals = Vitals()
-        self._swept_at = utc_now()
-        self._listening = False
+        self._outbox = Outbox(pool, self._lease, Sealer(settings), utc_now)
+        self._emergency = Emergency(settings, runtime.connected)
+        self._observer = Observer(settings, runtime.connected)
+        runtime.stack.push_async_callback(self._observer.aclose)
+        self._vitals = vitals.Vitals()
+        self._health = Health(Condition.DEGRADED, [], False, False, None)  # until the first look
+        self._looked = asyncio.Condition()
+        self._looked_at, self._ticked = utc_now(), monotonic()
+        self._started = self._recorded = self._swept = self._judged = monotonic()
+        self._disturbed: float | None = None
+        self._told = self._listening = False
         self._refusals: dict[str, datetime] = {}
 
-    async def sweep(self) -> None:
-        client = self._runtime.connected()
-        if client and not self._listening:
-            await client.subscribe(subjects.REFUSED, cb=self._refused)
+    @property
+    def _calm(self) -> bool:
+        since = self._disturbed or self._started
+        return monotonic() - since >= self._runtime.settings.outage_seconds
+
+    async def look(self) -> None:
+        await self._listen()
+        now, ticked = utc_now(), monotonic()
+        passed = ticked - self._ticked
+        step = (now - self._looked_at).total_seconds() - passed
+        if abs(step) > _STEP_SECONDS or passed > _SUSPENDED_SECONDS:
+            self._disturbed = self._recorded = self._swept = self._judged = ticked
+        oldest = min(self._recorded, self._swept, self._judged)
+        self._observer.at_work = ticked - oldest < _STALLED_SECONDS
+        health = await self._observer.look()
+        self._health, self._looked_at, self._ticked = health, now, ticked
+        vitals.show(health, self._observer.evidence.broker)
+        async with self._looked:
+            self._looked.notify_all()
+        if health.landing:
+            self._told &= not self._observer.at_work
+        else:  # these are not stalled just because a store is away
+            self._swept = self._judged = ticked
+        if not self._told and monotonic() - self._recorded > _UNRECORDED_SECONDS:
+            stalled = [e for e in health.findings if e.kind is Kind.WATCHDOG]
+            due = telling.outage(health, calm=self._calm)
+            if finding := due or (None if self._observer.at_work else next(iter(stalled), None)):
+                await self._emergency.speak_up(finding, now=now)
+
+    async def _listen(self) -> None:
+        async def refused(message: Msg) -> None:
+            event = msgspec.json.decode(message.data, type=Refused)
+            self._refusals[event.feed] = event.at
+
+        async def answer(message: Msg) -> None:
+            await message.respond(msgspec.json.encode(await self._observer.look()))
+
+        if not self._listening and (client := self._runtime.connected()):
+            await client.subscribe(subjects.REFUSED, cb=refused)
+            await client.subscribe(subjects.HEALTH, queue="watchdog", cb=answer)
             self._listening = True
-        self._pipeline = await look_at(client, self._pipeline, now=utc_now())
-        async with self._pool.acquire() as connection:
-            routes = await incidents.routes(connection)
-            if client and not self._pipeline.down and routes != self._emergency.routes:
-                await alerting.mirror(client, routes)
-            self._emergency.routes = routes
-            if self._lease.fence:
+
+    def after_each_look(self, work: Callable[[], Awaitable[None]]) -> Callable[[], Awaitable[None]]:
+        async def one_pass() -> None:
+            async with self._looked:
+                await self._looked.wait()
+            await work()
+
+        return one_pass
+
+    async def tell(self) -> None:
+        health, found, now = self._health, self._observer.evidence.database, utc_now()
+        if found is None or found.read_only or (not self._lease.fence and not found.watchdog_runs):
+            return
+        if found.paired:  # or these may be no routes at all, or an older database's
+            self._emergency.remember(found.routes)
+        if self._lease.fence and found.paired:
+            async with self._pool.acquire() as connection:
+                self._told |= await self._emergency.stand_down(connection, now=now)
+                open_now = await incidents.open_now(connection, telling.KINDS)
+                state = {"calm": self._calm, "at_work": self._observer.at_work}
+                await self._record(connection, telling.changes(health, open_now, **state, now=now))
+                await self._outbox.start_due(connection, found, health)
+        self._recorded = monotonic()
+
+    async def _record(self, connection: Connection, changes: Transitions) -> None:
+        if changes:
+            async with self._lease.fenced(connection):
+                await incidents.record(connection, changes, now=utc_now())
+        for finding in changes.opened:
+            journal.warning("incident_opened", subject=finding.subject, cause=finding.cause)
+        for incident in changes.closed:
+            journal.info("incident_closed", subject=incident.subject)
+
+    async def sweep(self) -> None:
+        health, now = self._health, self._looked_at
+        if self._lease.fence and self._observer.evidence.database:
+            disturbed_at = None
+            if self._disturbed is not None:
+                disturbed_at = now - timedelta(seconds=self._ticked - self._disturbed)
+            async with self._pool.acquire() as connection:
                 while self._refusals:
                     await watching.note_refusal(connection, *self._refusals.popitem())
-                now = utc_now()
-                await self._emergency.stand_down(connection, now=now)
-                if changes := await sweep(connection, self._pipeline, self._patience, now=now):
-                    async with self._lease.fenced(connection):
-                        await incidents.record(connection, changes, now=now)
-                for finding in changes.opened:
-                    journal.warning("incident_opened", subject=finding.subject, cause=finding.cause)
-                for incident in changes.closed:
-                    journal.info("incident_closed", subject=incident.subject)
-                await self._outbox.start_due(connection, routes, healthy=not self._pipeline.down)
-        self._swept_at = utc_now()
+                await self._record(
+                    connection, await sweep.sweep(connection, health, disturbed_at, now=now)
+                )
+        self._swept = monotonic()
 
-    async def _refused(self, message: Msg) -> None:
-        event = msgspec.json.decode(message.data, type=Refused)
-        self._refusals[event.feed] = event.at
-
-    async def watch_database(self) -> None:
-        if utc_now() - self._swept_at > self._patience:
-            await self._emergency.speak_up(self._swept_at, now=utc_now())
+    async def judge(self) -> None:
+        if self._lease.fence and self._health.landing:
+            async with self._pool.acquire() as connection:
+                await chores.judge_feeds(connection, self._lease, now=utc_now())
+        self._judged = monotonic()
 
     async def vitals(self) -> None:
         async with self._pool.acquire() as connection:
-            await self._vitals.take(connection, self._lease, self._pipeline.held, now=utc_now())
+            await self._vitals.take(connection, self._lease, self._health, now=utc_now())
 
     async def chores(self) -> None:
-        if self._lease.fence and (client := self._runtime.connected()):
+        settled = self._disturbed is None or monotonic() - self._disturbed > _SETTLING_SECONDS
+        client, settings = self._runtime.connected(), self._runtime.settings
+        if self._lease.fence and client and settled and self._health.landing:
             async with self._pool.acquire() as connection:
-                settings = self._runtime.settings
-                await chores.do_due(connection, Log(client), self._lease, settings, now=utc_now())
+                log, health = Log(client), self._health
+                await chores.do_due(connection, log, self._lease, settings, health, now=utc_now())
 
 
 async def start_early(runtime: Runtime) -> None:
-    watchdog = Watchdog(runtime, await open_pool(runtime, 4))
-    runtime.every("sweep", _SWEEP_SECONDS, watchdog.sweep)
-    runtime.every("emergency", _SWEEP_SECONDS, watchdog.watch_database)
+    watchdog = Watchdog(runtime, await open_pool(runtime, 6))
+    runtime.every("telling", 0, watchdog.after_each_look(watchdog.tell))
+    runtime.every("sweep", 0, watchdog.after_each_look(watchdog.sweep))
+    runtime.every("look", _LOOK_SECONDS, watchdog.look)
+    runtime.every("judging", _CHORE_SECONDS, watchdog.judge)
     runtime.every("chores", _CHORE_SECONDS, watchdog.chores)
-    runtime.every("vitals", _CHORE_SECONDS, watchdog.vitals)
+    runtime.every("vitals", _CHORE_SECONDS, watchdog.after_each_look(watchdog.vitals))

@@ -1,56 +1,31 @@
-"""One pass over the deadlines: which incidents should be open now."""
+"""One pass over the feeds: which of their incidents should be open now."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from asyncpg import Record
+
+from arrivals.services.watchdog import metrics, rejections
 from arrivals.shared.base.durations import spoken
-from arrivals.shared.broker.backlog import Held
 from arrivals.shared.feeds import explaining
+from arrivals.shared.model.health import Health, Held
 from arrivals.shared.model.incidents import Finding, Transitions
 from arrivals.shared.model.states import Cause, Kind, State
-from arrivals.shared.store import incidents, status, watching
+from arrivals.shared.store import incidents, rhythms, status, watching
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.status import Status
 
-# A backlog this old is an incident even before it makes any feed stale.
-_LONG_WAIT = timedelta(minutes=2)
 # After we have been away, senders need a moment to retry. OwnTracks waits up to two minutes.
 _SENDERS_RETRY = timedelta(minutes=2, seconds=30)
+_LEAST_RETRY = timedelta(seconds=15)
+_KINDS = Kind.STALE, Kind.SHORTFALL, Kind.BACKLOG, Kind.METRIC
+_OUR_OWN = Kind.OUTAGE, Kind.MISMATCH
+# An open incident of one of these already says why its feed is stale.
+_EXPLAINING = Kind.CONNECTOR, Kind.CONNECTOR_RUN, Kind.REJECTIONS
 
 
-@dataclass(frozen=True, slots=True)
-class Pipeline:
-    """What the broker says of us. `down` names a part that has not answered since `down_since`."""
-
-    held: Held | None = None
-    down: str | None = None
-    down_since: datetime | None = None
-
-
-def outage(part: str, since: datetime) -> Finding:
-    effect = {
-        "database": "Receipt goes on accepting, and the data waits in the log.",
-        "broker": "Senders get 503 and should keep their data.",
-        "receipt": "No sender can reach us.",
-    }[part]
-    summary = f"Arrivals: the {part} is unreachable"
-    cause = Cause(f"{part}_unreachable")
-    return Finding(Kind.OUTAGE, part, None, cause, summary, effect, "arrivals doctor", since)
-
-
-def _backlog(held: Held, now: datetime) -> Finding:
-    return Finding(
-        Kind.OUTAGE, "pipeline", None, Cause.BACKLOG,
-        f"Arrivals: {held.service} has stopped or is far behind",
-        f"{held.messages:,} messages have waited {spoken(now - held.since)} for {held.service}. "
-        "Nothing is lost, and feeds that this makes stale raise no alerts of their own.",
-        "arrivals doctor", held.since,
-    )  # fmt: skip
-
-
-def _stale(each: Status, now: datetime) -> Finding:
+def _stale(each: Status) -> Finding:
     assert each.stale_at is not None
-    explaining.explain(each, now=now)
+    explaining.explain(each)
     what = f"{each.feed} ({each.metric})" if each.metric else each.feed
     cause = each.cause or Cause.NOTHING_RECEIVED
     summary = f"{what} is stale: {explaining.in_words(cause)}"
@@ -60,72 +35,86 @@ def _stale(each: Status, now: datetime) -> Finding:
     )  # fmt: skip
 
 
+def _shortfall(row: Record) -> Finding:
+    return Finding(
+        Kind.SHORTFALL, row["name"], row["name"], Cause.DECLARED_BUT_NOT_STORED,
+        "{name}: the sender declared new items and none was stored".format(**row),
+        "Delivery {delivery} declared {declared}; {duplicate} were duplicates and "
+        "{rejected} were rejected.".format(**row),
+        "arrivals deliveries {name}".format(**row), row["received_at"], row["paused"],
+    )  # fmt: skip
+
+
+def _stuck(row: Record, now: datetime) -> Finding:
+    return Finding(
+        Kind.BACKLOG, row["feed"], row["feed"], Cause.BACKLOG,
+        f"{row['feed']}: its data is waiting in a backlog",
+        f"{row['deliveries']:,} of its deliveries have waited up to {spoken(now - row['since'])} "
+        "behind other long work, such as a large body or a correction. Nothing is lost.",
+        "arrivals wait", row["since"], row["paused"],
+    )  # fmt: skip
+
+
 def judge(
     overdue: list[Status],
-    shortfalls: list[Finding],
     explained: set[str | None],
-    pipeline: Pipeline,
+    held: Held | None,
     back_at: datetime | None,
-    patience: timedelta,
     *,
     now: datetime,
 ) -> list[Finding]:
-    """One cause gives one finding that speaks. `back_at` is when our last outage ended."""
-    findings, held = list(shortfalls), pipeline.held
-    told = explained | {each.feed for each in shortfalls}
-    any_held = False
+    """One cause gives one finding that speaks. `back_at` is when we were last away."""
+    findings = []
     for each in overdue:
-        finding = _stale(each, now)
-        waiting = explaining.may_be_held(each, held)
-        any_held |= waiting
+        finding = _stale(each)
         # A sender that was paused gets its grace again when the pause ends.
         grace = finding.since - (each.late_at or finding.since)
         finding.muted = bool(
             each.state is State.PAUSED
             or (each.resumed_at and now < each.resumed_at + grace)
-            or (back_at and now < back_at + min(_SENDERS_RETRY, grace))
-            or waiting
-            or pipeline.down
-            or each.feed in told
+            or (back_at and now < back_at + max(min(_SENDERS_RETRY, grace), _LEAST_RETRY))
+            or explaining.may_be_held(each, held)
+            or each.cause is Cause.BACKLOG
+            or each.feed in explained
         )
         findings.append(finding)
-    if pipeline.down and pipeline.down_since:
-        findings.append(outage(pipeline.down, pipeline.down_since))
-        findings[-1].muted = now - pipeline.down_since < patience
-    if held and now - held.since > explaining.NOTICEABLE_WAIT:
-        findings.append(_backlog(held, now))
-        findings[-1].muted = not any_held and now - held.since < _LONG_WAIT
     return findings
 
 
 async def sweep(
-    connection: Connection, pipeline: Pipeline, patience: timedelta, *, now: datetime
+    connection: Connection, health: Health, disturbed_at: datetime | None, *, now: datetime
 ) -> Transitions:
-    """Read `pipeline` before calling, so that what it no longer holds is in the database."""
-    shortfalls = [
-        Finding(
-            Kind.SHORTFALL, row["name"], row["name"], Cause.DECLARED_BUT_NOT_STORED,
-            "{name}: the sender declared new items and none was stored".format(**row),
-            "Delivery {delivery} declared {declared}; {duplicate} were duplicates and "
-            "{rejected} were rejected.".format(**row),
-            "arrivals deliveries {name}".format(**row), row["received_at"], row["paused"],
+    """`health` must be from `now` or later, so that what it no longer holds is in the database.
+
+    `disturbed_at` is when the clock last stepped, or the host woke.
+    """
+    findings = [_shortfall(row) for row in await watching.shortfalls(connection, now=now)]
+    explained = {each.feed for each in findings}
+    findings += [_stuck(row, now) for row in await watching.stuck(connection, now=now)]
+    findings += metrics.findings(await rhythms.stopped(connection, None, now=now), now=now)
+    if overdue := await status.overdue(connection, now=now):
+        ends = [await incidents.last_outage_end(connection), disturbed_at]
+        open_now = await incidents.open_now(connection, (*_EXPLAINING, *_OUR_OWN))
+        ends += [now for each in open_now if each.kind in _OUR_OWN]
+        explained |= {each.feed for each in open_now}
+        findings += judge(
+            overdue, explained, health.held, max(filter(None, ends), default=None), now=now
         )
-        for row in await watching.shortfalls(connection, now=now)
-    ]  # fmt: skip
-    overdue = await status.overdue(connection, now=now)
-    back_at = await incidents.last_outage_end(connection) if overdue else None
-    of_connectors = Kind.CONNECTOR, Kind.CONNECTOR_RUN
-    explained = await incidents.open_feeds(connection, of_connectors) if overdue else set()
-    findings = judge(overdue, shortfalls, explained, pipeline, back_at, patience, now=now)
-    changes = await incidents.decide(
-        connection, (Kind.STALE, Kind.SHORTFALL, Kind.OUTAGE), findings, now=now
-    )
-    if pipeline.down == "broker":  # what we cannot see has not recovered
-        changes.closed = [
-            each
-            for each in changes.closed
-            if each.kind != Kind.OUTAGE or each.subject == "database"
-        ]
-    if {"broker", "receipt"} & {e.subject for e in changes.closed if e.kind is Kind.OUTAGE}:
-        changes.opened = [each for each in changes.opened if each.kind != Kind.STALE]
-    return changes
+    for each in findings:
+        # While nothing lands, the instance's own alert says all that there is to say.
+        each.muted |= not health.landing and each.kind is not Kind.SHORTFALL
+    return await incidents.decide(connection, _KINDS, findings, now=now)
+
+
+async def rejected(connection: Connection, *, now: datetime) -> list[Finding]:
+    """A feed that has been called stale, or whose connector stores nothing, is not told again."""
+    rows = await watching.rejecting(connection, now=now)
+    kinds = Kind.STALE, Kind.SHORTFALL, Kind.CONNECTOR_RUN
+    told = {each.feed for each in await incidents.open_now(connection, kinds)} if rows else set()
+    found = []
+    for row in rows:
+        latest = await watching.outcomes(connection, row["id"], rejections.LOOK_BACK, now=now)
+        found.append(
+            rejections.finding(row["name"], latest, muted=row["paused"] or row["name"] in told)
+        )
+    return [each for each in found if each]

@@ -5,11 +5,20 @@ from datetime import datetime, timedelta
 
 from arrivals.services.watchdog import pressure
 from arrivals.shared.base import telemetry
-from arrivals.shared.broker.backlog import Held
+from arrivals.shared.model.health import Health, OfBroker
 from arrivals.shared.model.states import Kind, State
 from arrivals.shared.store import incidents, vitals
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.leases import Lease
+
+
+def show(health: Health, broker: OfBroker | None) -> None:
+    telemetry.HEALTH.clear()
+    telemetry.HEALTH.labels(health.state, health.cause or "").set(1)
+    for stage, seconds in broker.waits.items() if broker else ():
+        telemetry.BACKLOG.labels(stage).set(seconds)
+    if health.failure:  # the database may be away, and its last word must not stay green
+        telemetry.FEEDS.labels(State.FRESH).set(0)
 
 
 class Vitals:
@@ -18,16 +27,13 @@ class Vitals:
         self._sampled_at: datetime | None = None
 
     async def take(
-        self, connection: Connection, lease: Lease, held: Held | None, *, now: datetime
+        self, connection: Connection, lease: Lease, health: Health, *, now: datetime
     ) -> None:
         signals = pressure.kernel() | await vitals.wal(connection)
         telemetry.show_pressure(signals)
-        counts = await vitals.states(connection, now=now)
+        counts = await vitals.states(connection, health, now=now)
         for state in State:
             telemetry.FEEDS.labels(state).set(counts.get(state, 0))
-        for stage in ("validation", "commit"):
-            waited = now - held.since if held and held.service == stage else timedelta()
-            telemetry.BACKLOG.labels(stage).set(waited.total_seconds())
         if self._sampled_at and now - self._sampled_at < timedelta(minutes=1):
             return
         self._sampled_at = now

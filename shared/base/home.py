@@ -2,6 +2,7 @@
 
 import base64
 import os
+import stat
 from pathlib import Path
 
 import msgspec
@@ -50,9 +51,16 @@ def read_instance(home: Path) -> Instance | None:
 
 
 def write_private(path: Path, content: bytes) -> None:
-    """Replace a file that holds secrets, whole or not at all."""
+    """Replace a file that holds secrets, whole or not at all. Its owner stays the same."""
+    before = path.stat() if path.exists() else None
+    # Not writing what is there already lets a home start on a full disk.
+    if before and stat.S_IMODE(before.st_mode) == 0o600 and path.read_bytes() == content:
+        return
     draft = path.with_name(path.name + ".new")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+    draft.unlink(missing_ok=True)
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        if before and os.geteuid() == 0:  # or services under their own user would lose it
+            os.fchown(file.fileno(), before.st_uid, before.st_gid)
         file.write(content)
         file.flush()
         os.fsync(file.fileno())

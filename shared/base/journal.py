@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 import nats.errors
@@ -9,13 +10,22 @@ import structlog
 
 from arrivals.shared.base.errors import ArrivalsError
 
+
+class _Journal(structlog.WriteLogger):
+    def msg(self, message: str) -> None:
+        with suppress(OSError):  # a journal on a full disk must not stop the alert about it
+            super().msg(message)
+
+    info = warning = error = msg
+
+
 structlog.configure(
     processors=[
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso", key="time"),
         structlog.processors.LogfmtRenderer(key_order=["time", "level", "event"]),
     ],
-    logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
+    logger_factory=lambda *_: _Journal(sys.stderr),
 )
 journal: structlog.typing.FilteringBoundLogger = structlog.get_logger()
 

@@ -15,6 +15,8 @@ PERSON = re.compile(_PART)
 FEED = re.compile(rf"{_PART}\.{_PART}")
 METRIC = re.compile(r"[a-z][a-z0-9_]{0,63}")
 DELIVERY_ID = re.compile(r"[0-9a-f]{32}")
+# In microseconds. A clock that goes back by less is only being corrected a little.
+CLOCK_STEP = 1_000_000
 _RULE = "lower-case letters, digits, _ and -, at most 64 each"
 
 
@@ -55,11 +57,12 @@ def received_at(delivery: bytes) -> datetime:
 
 
 class DeliveryIds:
-    """Gives ids that rise even when the system clock steps back."""
+    """Gives ids that rise, unless the clock takes a real step back. Then they follow it."""
 
     def __init__(self) -> None:
         self._last = 0
 
     def next(self) -> bytes:
-        self._last = max(time.time_ns() // 1000, self._last + 1)
+        now = time.time_ns() // 1000
+        self._last = self._last + 1 if 0 <= self._last - now < CLOCK_STEP else now
         return delivery_id(self._last)

@@ -22,7 +22,8 @@ SSE_LAG = Histogram(
     "arrivals_sse_lag_seconds", "From a commit to handing it to streams.", buckets=_SECONDS
 )
 FEEDS = Gauge("arrivals_feeds", "Feeds in each state.", ["state"])
-BACKLOG = Gauge("arrivals_backlog_seconds", "How long live data has been waiting.", ["stage"])
+HEALTH = Gauge("arrivals_health", "1 for the present state and cause.", ["state", "cause"])
+BACKLOG = Gauge("arrivals_backlog_seconds", "How long work has been waiting.", ["stage"])
 SIGNAL = Gauge("arrivals_pressure", "Counters of the kernel and of PostgreSQL.", ["signal"])
 SIGNAL_AVAILABLE = Gauge(
     "arrivals_pressure_available", "0 for a counter that cannot be read.", ["signal"]

@@ -12,16 +12,21 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js.errors import KeyWrongLastSequenceError
 
+from arrivals.shared.base.errors import Unavailable
 from arrivals.shared.broker import subjects
-from arrivals.shared.broker.connection import TIMEOUT, tell_subscribers
+from arrivals.shared.broker.connection import TIMEOUT, disconnect_collectors, tell_subscribers
 from arrivals.shared.broker.log import matching, stored
 from arrivals.shared.broker.streams import ACCESS
+from arrivals.shared.model.pairing import Mark, refusal
+from arrivals.shared.model.states import Cause
 
 T = TypeVar("T")
 _REMEMBER_SECONDS = 60
 _FORGET_SECONDS = 2
 _MOST_TOKENS = 5
-_KEY = f"$KV.{ACCESS}."
+# Long enough for commit to compare the stores and leave its verdict.
+_DOUBT_SECONDS = 30
+STREAM, PREFIX, MARK = f"KV_{ACCESS}", f"$KV.{ACCESS}.", "instance"
 
 
 class FeedAccess(msgspec.Struct, frozen=True, tag="feed_access.1"):
@@ -66,6 +71,7 @@ class Access:
         self._following = False
         self._changes = 0
         self._reconnects = 0
+        self._beat, self._doubted_at = 0, 0.0
 
     async def follow(self) -> None:
         async def forget(message: Msg) -> None:
@@ -92,13 +98,18 @@ class Access:
         return value
 
     async def _fetch(self, key: str, kind: type[T]) -> tuple[T | None, int]:
-        entry = await stored(self._client, f"KV_{ACCESS}", {"last_by_subj": _KEY + key})
+        entry = await stored(self._client, STREAM, {"last_by_subj": PREFIX + key})
         if entry is None:
             return None, 0
         return msgspec.json.decode(entry.data, type=kind) if entry.data else None, entry.position
 
-    async def update(self, key: str, kind: type[T], change: Callable[[T | None], T | None]) -> bool:
-        """Compare and set. None stands for no entry. False if there was nothing to change."""
+    async def update(
+        self, key: str, kind: type[T], change: Callable[[T | None], T | None], *, wait: bool = True
+    ) -> bool:
+        """Compare and set. None stands for no entry. False if there was nothing to change.
+
+        With `wait`, it returns once every service has forgotten the old value.
+        """
         bucket = await self._client.jetstream(timeout=TIMEOUT).key_value(ACCESS)
         while True:
             before, revision = await self._fetch(key, kind)
@@ -109,18 +120,42 @@ class Access:
             except KeyWrongLastSequenceError:
                 continue
             # The broker announces the change too, but a request can overtake that.
-            if before is not None:
+            if wait and before is not None:
                 await tell_subscribers(self._client, subjects.ACCESS_CHANGED + key, _FORGET_SECONDS)
             return True
 
+    async def put(self, key: str, value: Any, kind: Any = None) -> None:
+        """For an entry that no service remembers."""
+        await self.update(key, kind or type(value), lambda _: value, wait=False)
+
+    async def under(self, prefix: str, kind: type[T]) -> dict[str, T]:
+        """By key, the entries whose keys begin with this word."""
+        return {
+            entry.subject.removeprefix(PREFIX): msgspec.json.decode(entry.data, type=kind)
+            async for entry in matching(self._client, STREAM, f"{PREFIX}{prefix}.>")
+            if entry.data
+        }
+
+    async def check_whole(self, *, fresh: bool = False) -> Mark | None:
+        """Refuse a bucket that has lost entries. It would admit old tokens, and not new ones."""
+        mark = await self.read(MARK, Mark, fresh=fresh)
+        beat = mark.beat if mark else 0
+        if beat >= self._beat - 1 or 0 < self._doubted_at < monotonic() - _DOUBT_SECONDS:
+            self._beat, self._doubted_at = beat, 0
+        else:
+            self._doubted_at = self._doubted_at or monotonic()
+        if self._doubted_at or (mark and mark.mismatch is Cause.BROKER_LOST):
+            raise Unavailable(refusal(Cause.BROKER_LOST))
+        return mark
+
     async def remove_readers(self, person: str | None) -> None:
-        async for entry in matching(self._client, f"KV_{ACCESS}", f"{_KEY}reader.*"):
-            if entry.data and msgspec.json.decode(entry.data, type=Reader).person == person:
-                await self.update(entry.subject.removeprefix(_KEY), Reader, lambda _: None)
+        for key, reader in (await self.under("reader", Reader)).items():
+            if reader.person == person:
+                await self.update(key, Reader, lambda _: None)
 
     async def remove_feeds(self, person: str) -> list[str]:
-        entries = matching(self._client, f"KV_{ACCESS}", f"{_KEY}feed.{person}.*")
-        names = [entry.subject.removeprefix(f"{_KEY}feed.") async for entry in entries]
+        entries = matching(self._client, STREAM, f"{PREFIX}feed.{person}.*")
+        names = [entry.subject.removeprefix(f"{PREFIX}feed.") async for entry in entries]
         for name in names:
             await self.update_feed(name, lambda _: None)
         return names
@@ -133,30 +168,35 @@ class Access:
     ) -> None:
         await self.update(f"feed.{feed}", FeedAccess, change)
 
-    async def admit(self, feed: str, tokens: Iterable[str]) -> FeedAccess | None:
-        """The feed's entry if one of these tokens may write it."""
+    async def admit(
+        self, feed: str, tokens: Iterable[str], collector: int | None = None
+    ) -> FeedAccess | None:
+        """The feed's entry if one of these tokens may write it. `collector` is a connection."""
         hashes = [hashed(token) for token in tokens]
         # Refusing makes some phones drop data, so it is never decided from memory.
         for fresh in (False, True):
+            mark = await self.check_whole(fresh=fresh)
             entry = await self.read(f"feed.{feed}", FeedAccess, fresh=fresh)
-            if entry is None:
-                return None
             for each in hashes:
-                if each in entry.tokens:
+                if entry and each in entry.tokens:
                     if each != entry.tokens[0]:
-                        await self._retire_before(feed, each)
+                        await self._retire_before(feed, each, collector)
                     return entry
+        if mark is None or mark.mismatch or (entry and not entry.tokens):
+            raise Unavailable("the broker may have lost the token, so it is not refused")
         return None
 
-    async def _retire_before(self, feed: str, used: str) -> None:
+    async def _retire_before(self, feed: str, used: str, collector: int | None) -> None:
         def retire(entry: FeedAccess | None) -> FeedAccess | None:
             if entry is None or used not in entry.tokens:
                 return entry
             return msgspec.structs.replace(entry, tokens=entry.tokens[entry.tokens.index(used) :])
 
-        await self.update_feed(feed, retire)
+        if await self.update(f"feed.{feed}", FeedAccess, retire):
+            await disconnect_collectors(self._client, feed, but=collector)
 
     async def reader(self, token: str) -> Reader | None:
+        await self.check_whole()
         return await self.read(f"reader.{hashed(token)}", Reader)
 
     async def set_reader(self, token: str, reader: Reader | None) -> bool:

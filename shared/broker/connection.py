@@ -94,12 +94,19 @@ async def check_durable(client: Client) -> None:
         )
 
 
-async def disconnect_collectors(client: Client, feed: str) -> None:
+async def disconnect_collectors(client: Client, feed: str, but: int | None = None) -> None:
     """Close a feed's open connections, so that they must present a token again."""
     request = {"user": feed, "auth": True}
     kicks = [
         (subjects.SERVER_KICK + answer["server"]["id"], msgspec.json.encode({"cid": each["cid"]}))
         for answer in await ask_servers(client, subjects.SERVER_CONNECTIONS, request)
         for each in answer["data"]["connections"]
+        if each["cid"] != but
     ]
     await asyncio.gather(*(client.request(subject, body, TIMEOUT) for subject, body in kicks))
+
+
+async def has_write_error(client: Client) -> bool:
+    """From 2.14 on, a stream whose write has failed takes no more until the broker restarts."""
+    answers = await ask_servers(client, subjects.SERVER_HEALTH, {})
+    return any("write error" in each["data"].get("error", "") for each in answers)

@@ -18,6 +18,8 @@ from arrivals.shared.broker import headers, subjects
 from arrivals.shared.broker.connection import TIMEOUT
 from arrivals.shared.broker.streams import LOG
 
+# The position of a delivery that went with a lost broker.
+LOST = 0
 _NO_SUCH_MESSAGE = 10037
 _WRONG_LAST_SEQUENCE = (10071, 10164)
 _READ_AHEAD = 32
@@ -144,10 +146,12 @@ class Log:
             raise
         return True
 
-    async def at(self, position: int, *, moved: bool = True) -> Entry | None:
-        """With `moved`, what an erasure has left of it will do."""
+    async def at(self, position: int) -> Entry | None:
+        """The message, or what an erasure has left of it."""
+        if position == LOST:
+            return None
         entry = await stored(self.client, LOG, {"seq": position})
-        return await self.last(subjects.MOVED + str(position)) if moved and not entry else entry
+        return entry or await self.last(subjects.MOVED + str(position))
 
     async def last(self, subject: str) -> Entry | None:
         return await stored(self.client, LOG, {"last_by_subj": subject})
@@ -168,12 +172,12 @@ class Log:
         }
         return [person for person, done in last.items() if not done]
 
-    async def each(self, positions: Iterable[int], *, moved: bool = True) -> AsyncIterator[Entry]:
+    async def each(self, positions: Iterable[int]) -> AsyncIterator[Entry]:
         """The messages at these positions, leaving out any that are gone."""
         ahead: list[asyncio.Task[Entry | None]] = []
         try:
             for position in positions:
-                ahead.append(asyncio.create_task(self.at(position, moved=moved)))
+                ahead.append(asyncio.create_task(self.at(position)))
                 if len(ahead) >= _READ_AHEAD and (entry := await ahead.pop(0)):
                     yield entry
             while ahead:
@@ -182,3 +186,20 @@ class Log:
         finally:
             for task in ahead:
                 task.cancel()
+
+    async def between(self, first: int, last: int) -> AsyncIterator[Entry]:
+        """Every message in a range. Canaries leave long gaps, and each is crossed in one step."""
+        width = 1
+        while first <= last:
+            asked = range(first, min(first + width, last + 1))
+            found = await asyncio.gather(
+                *(stored(self.client, LOG, {"seq": n, "next_by_subj": ">"}) for n in asked)
+            )
+            for entry in found:
+                if entry is None or entry.position > last:
+                    return
+                if entry.position >= first:
+                    first = entry.position + 1
+                    yield entry
+            width = min(2 * len({each.position for each in found if each}), _READ_AHEAD)
+            width = width if first == asked.stop else width // 2

@@ -22,6 +22,8 @@ write_deadline: "30s"
 jetstream {{
   store_dir: {store}
   sync_interval: always
+  # The default goes by the free space at start, and keeps a nearly full disk from starting.
+  max_file_store: 1000TB
 }}
 system_account: SYS
 accounts {{
@@ -29,6 +31,7 @@ accounts {{
     exports: [
       {{service: "$SYS.REQ.SERVER.PING.JSZ", response_type: stream, accounts: [{account}]}}
       {{service: "$SYS.REQ.SERVER.PING.CONNZ", response_type: stream, accounts: [{account}]}}
+      {{service: "$SYS.REQ.SERVER.PING.HEALTHZ", response_type: stream, accounts: [{account}]}}
       {{service: "$SYS.REQ.SERVER.*.KICK", accounts: [{account}]}}
     ]
   }}
@@ -39,6 +42,7 @@ accounts {{
     imports: [
       {{service: {{account: SYS, subject: "$SYS.REQ.SERVER.PING.JSZ"}}, to: "{jsz}"}}
       {{service: {{account: SYS, subject: "$SYS.REQ.SERVER.PING.CONNZ"}}, to: "{connz}"}}
+      {{service: {{account: SYS, subject: "$SYS.REQ.SERVER.PING.HEALTHZ"}}, to: "{healthz}"}}
       {{service: {{account: SYS, subject: "$SYS.REQ.SERVER.*.KICK"}}, to: "{kick}*"}}
     ]
   }}
@@ -90,5 +94,6 @@ def render(*, listen: str, store: str, password: str) -> str:
         direct=subjects.DIRECT,
         jsz=subjects.SERVER_JETSTREAM,
         connz=subjects.SERVER_CONNECTIONS,
+        healthz=subjects.SERVER_HEALTH,
         kick=subjects.SERVER_KICK,
     )

@@ -24,6 +24,10 @@ class Consumer:
     subject: str
     batch: int
 
+    @property
+    def service(self) -> str:
+        return "validation" if self.name.endswith("validation") else "commit"
+
 
 VALIDATION = Consumer("validation", LOG, "arrivals.>", 48)
 BULK_VALIDATION = Consumer("bulk-validation", BULK, subjects.BULK_PARSE, 1)
@@ -130,18 +134,23 @@ async def ensure_consumer(js: JetStreamContext, consumer: Consumer, after: int =
 
 @dataclass(frozen=True, slots=True)
 class Backlog:
-    """Messages that a consumer has not finished, and the position of the first that may be one."""
+    """Messages that a consumer has not finished, and the position of the first that may be one.
+
+    It is `attended` while some copy holds a message or asks for one.
+    """
 
     consumer: Consumer
     messages: int
     floor: int
+    attended: bool
 
 
 async def backlog(js: JetStreamContext, consumer: Consumer) -> Backlog:
     info = await js.consumer_info(consumer.stream, consumer.name)
     assert info.ack_floor is not None
     waiting = (info.num_pending or 0) + (info.num_ack_pending or 0)
-    return Backlog(consumer, waiting, info.ack_floor.stream_seq + 1)
+    attended = bool(info.num_waiting or info.num_ack_pending)
+    return Backlog(consumer, waiting, info.ack_floor.stream_seq + 1, attended)
 
 
 async def drain(js: JetStreamContext) -> int:

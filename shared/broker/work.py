@@ -6,13 +6,13 @@ import msgspec
 from nats.js import JetStreamContext
 
 from arrivals.schemas.log import FeedConfigured, Metric
-from arrivals.schemas.work import Chunk, CorrectionsDue, LargeDelivery, Work
+from arrivals.schemas.work import CatchUp, Chunk, CorrectionsDue, Deferred, LargeDelivery, Work
 from arrivals.shared.base import limits
 
 encode = msgspec.msgpack.Encoder().encode
-decode_work = msgspec.msgpack.Decoder(Work).decode
+decode_work = msgspec.msgpack.Decoder(Work | Deferred).decode
 decode_large_delivery = msgspec.msgpack.Decoder(LargeDelivery).decode
-decode_corrections_due = msgspec.msgpack.Decoder(CorrectionsDue).decode
+decode_corrections_due = msgspec.msgpack.Decoder(CorrectionsDue | CatchUp).decode
 
 
 async def publish(

@@ -24,6 +24,8 @@ from arrivals.shared.connectors.answers import Answer
 from arrivals.shared.connectors.config import parse_config
 from arrivals.shared.connectors.oauth import Secrets
 from arrivals.shared.connectors.transport import Transport, origin
+from arrivals.shared.hosting.connections import Connections
+from arrivals.shared.instance.pairing import copied
 from arrivals.shared.model.states import Reach
 from arrivals.shared.store import connectors, database
 from arrivals.shared.store.connectors import Connector
@@ -138,8 +140,10 @@ class Link:
             database.connect(url, _LOCK_SETTINGS) as connection,
         ):
             await connectors.lock_tokens(connection, self.feed)
-            self._open((await connectors.read(connection, self.feed)).sealed)
-            yield
+            # A provider may revoke the whole grant when an older database presents a used token.
+            async with Connections(self.resources.settings, None, connection) as via, copied(via):
+                self._open((await connectors.read(connection, self.feed)).sealed)
+                yield
 
     async def _refresh(self, refusal: Answer) -> Answer:
         refused = self.secrets.access_token

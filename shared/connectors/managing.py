@@ -17,6 +17,7 @@ from arrivals.shared.connectors.oauth import Secrets, configured
 from arrivals.shared.feeds import settings
 from arrivals.shared.feeds.changes import ParsingChange
 from arrivals.shared.hosting.connections import Connections
+from arrivals.shared.instance.pairing import copied
 from arrivals.shared.model.states import Kind, Reach
 from arrivals.shared.store import connectors, database, feeds, incidents
 from arrivals.shared.store.connectors import Connector, Probe
@@ -44,7 +45,7 @@ async def add(via: Connections, feed: str, given: dict[str, Any], *, now: dateti
     held = configured(given, old)
     asked = ("provider", "url", "params", "window")
     rewind = old is None or any(old.given.get(each) != given.get(each) for each in asked)
-    async with connection.transaction():
+    async with copied(via), connection.transaction():
         sealed = sealer.seal(as_json(held))
         await connectors.put(connection, feed, config.shown, sealed, rewind=rewind, now=now)
         if config.oauth and not (held.access_token or held.refresh_token):
@@ -60,7 +61,7 @@ async def finish_authorizing(link: Link, redirected: str) -> Probe:
 
 async def remove(via: Connections, feed: str, *, now: datetime) -> None:
     connection = await via.database()
-    async with connection.transaction():
+    async with copied(via), connection.transaction():
         await connectors.remove(connection, (await connectors.read(connection, feed)).feed)
         for kind in (Kind.CONNECTOR, Kind.CONNECTOR_RUN, Kind.CONNECTOR_RETIRING):
             await incidents.report(connection, kind, feed, None, now=now)

@@ -79,7 +79,7 @@ async def _plan(
     log, connection = await via.log(), await via.database()
     async with via.showing(lambda: "waiting for validation and commit to catch up"):
         through = await streams.drain(log.js)
-    trimmed = await log.trimmed_through() if isinstance(action, Undo) else 0
+    trimmed = await log.trimmed_through()
     ids, planned = await status.feed_ids(connection), []
     for name in matching(pattern, list(ids)):
         ranges, count = await corrections.select(connection, ids[name], selection, through)
@@ -89,12 +89,12 @@ async def _plan(
             )
         if (
             ranges
-            and trimmed
+            and isinstance(action, Undo)
             and await corrections.needs_trimmed(connection, ids[name], ranges, trimmed)
         ):
             raise WrongUse(
-                f"{name}: this would remove rows that came from the trimmed part of the log, and "
-                "nothing could bring them back; send deletions or use arrivals drop instead"
+                f"{name}: this would remove rows that came from a trimmed or lost part of the log, "
+                "and nothing could bring them back; send deletions or use arrivals drop instead"
             )
         if ranges:
             planned.append(

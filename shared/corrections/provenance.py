@@ -17,7 +17,6 @@ from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.model.accounting import Account
 from arrivals.shared.model.merge import is_deleted, version
 from arrivals.shared.parsing.bodies import Opened
-from arrivals.shared.parsing.layers import read
 from arrivals.shared.store import corrections, feeds, observations
 
 
@@ -88,7 +87,7 @@ def _in_delivery(
     # From the latest parse back, since an earlier one may have put the record elsewhere.
     for count in range(len(covering), -1, -1):
         recipe = source.recipe(account, count)
-        for part in read(opened.body, recipe.layers, delivery):
+        for part in recipe.parts(opened.body, delivery):
             for each in part.observations:
                 later = records.get(each.record)
                 if later is None and not _is_same(each, row):

@@ -15,8 +15,8 @@ from arrivals.shared.corrections.applying import turn
 from arrivals.shared.corrections.report import Report
 from arrivals.shared.feeds.choosing import matching
 from arrivals.shared.hosting.connections import Connections
+from arrivals.shared.instance.pairing import pair
 from arrivals.shared.parsing.chunks import chunks_of
-from arrivals.shared.parsing.layers import Recipe
 from arrivals.shared.store import feeds, inventory, removal, status
 from arrivals.shared.store.commit import Committer
 from arrivals.shared.store.corrections import ALL_IDS
@@ -39,8 +39,6 @@ async def reconcile(via: Connections) -> Reconciled:
     """Read all of LOG once, and commit every setting and delivery that the database lacks."""
     log, connection = await via.log(), await via.database()
     await removal.hold_off(connection)
-    for person in await log.unfinished_erasures():
-        raise BadData(f"an erasure was interrupted; finish it with arrivals erase {person} --yes")
     await inventory.begin(connection, await log.trimmed_through())
     state = (await log.js.stream_info(streams.LOG)).state
     timeline = Timeline(log)
@@ -55,7 +53,7 @@ async def reconcile(via: Connections) -> Reconciled:
         for delivery, position in group:
             if delivery.id in lacking and (opened := await Objects(log).open(delivery)):
                 result.recovered += 1
-                recipe = Recipe((timeline.layer(delivery.feed, position),))
+                recipe = timeline.recipe(delivery.feed, position)
                 for parsed in chunks_of(delivery, position, opened, recipe, now=utc_now()):
                     chunks.append(parsed.chunk)
                     if (size := size + len(parsed.chunk.observations)) > limits.MB:
@@ -67,7 +65,7 @@ async def reconcile(via: Connections) -> Reconciled:
     group: list[tuple[Delivery, int]] = []
     size = position = 0
     async with via.showing(lambda: f"reading the log: {position:,} of {state.last_seq:,}"):
-        async for entry in log.each(range(state.first_seq or 1, state.last_seq + 1), moved=False):
+        async for entry in log.between(state.first_seq or 1, state.last_seq):
             if isinstance(event := entry.event(), FeedConfigured | Metric):
                 await feeds.configure(connection, [event])
             group += [(delivery, entry.origin) for delivery in entry.deliveries()]
@@ -86,6 +84,9 @@ async def rebuild(via: Connections, pattern: str, *, keep_lost: bool) -> tuple[l
     """
     log, connection = await via.log(), await via.database()
     await migrate(connection)
+    await pair(via)
+    for person in await log.unfinished_erasures():
+        raise BadData(f"an erasure was interrupted; finish it with arrivals erase {person} --yes")
     found = await reconcile(via)
     names = list(await status.feed_ids(connection))
     names = matching(pattern, names) if names or pattern != ">" else []

@@ -53,7 +53,8 @@ class Source:
     def recipe(self, account: Account, count: int | None = None) -> Recipe:
         """With `count`, as it was after that many of the corrections that cover it."""
         original = self.settings.layer(self.feed, account.position)
-        return recipe(original, self.covering(account)[:count])
+        found = recipe(original, self.covering(account)[:count])
+        return msgspec.structs.replace(found, floor=self.settings.floor(account.position))
 
     async def bodies(
         self, accounts: Iterable[Account]

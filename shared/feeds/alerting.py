@@ -1,4 +1,4 @@
-"""Routes: adding them, sending through Apprise, and keeping a copy of them in the broker."""
+"""Routes: adding them, and sending through Apprise."""
 
 import asyncio
 from contextlib import suppress
@@ -6,26 +6,18 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from msgspec import Struct
-from nats.aio.client import Client
-
 from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.base.names import check_person
 from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.base.sealing import Sealer
-from arrivals.shared.broker.access import Access
 from arrivals.shared.hosting.connections import Connections
+from arrivals.shared.instance.observing import health_of
+from arrivals.shared.instance.pairing import copied
 from arrivals.shared.model.incidents import Alert, Route, RouteKind
 from arrivals.shared.store import feeds, incidents
 
+NOT_TAKEN = "its service did not take the alert"
 NO_ROUTE = "No one will be alerted if data stops. Add a route with: arrivals alert add URL"
-_KEY = "routes"
-
-
-class Routes(Struct, frozen=True, tag="routes.1"):
-    """The copy lets a watchdog that starts while PostgreSQL is down say so."""
-
-    routes: tuple[Route, ...]
 
 
 def _notifier(url: str) -> Any:
@@ -51,20 +43,6 @@ async def send(url: str, alert: Alert) -> bool:
     return await asyncio.to_thread(notify)
 
 
-async def mirror(client: Client, routes: list[Route]) -> None:
-    await Access(client).update(_KEY, Routes, lambda _: Routes(tuple(routes)))
-
-
-async def mirrored(client: Client) -> list[Route]:
-    held = await Access(client).read(_KEY, Routes)
-    return list(held.routes) if held else []
-
-
-async def mirror_stored(via: Connections) -> None:
-    with suppress(*OUTAGES):  # the watchdog does this too
-        await mirror(await via.client(), await incidents.routes(await via.database()))
-
-
 async def add_route(
     via: Connections, kind: RouteKind, url: str, feed: str | None, person: str | None = None
 ) -> Route:
@@ -77,28 +55,37 @@ async def add_route(
     shown = f"{parts.scheme}://{parts.hostname}/…" if is_ping else _service_name(url)
     connection, sealer = await via.database(), Sealer(via.settings)
     scope = (await feeds.read(connection, feed)).name if feed else person and check_person(person)
-    for each in await incidents.routes(connection):
-        if (each.kind, each.scope) == (kind, scope) and sealer.open(each.sealed) == url:
-            return each
-    added = await incidents.add_route(connection, kind, scope, shown, sealer.seal(url))
-    await mirror_stored(via)
-    return added
+    async with copied(via):
+        for each in await incidents.routes(connection):
+            if (each.kind, each.scope) == (kind, scope) and sealer.open(each.sealed) == url:
+                return each
+        return await incidents.add_route(connection, kind, scope, shown, sealer.seal(url))
 
 
 async def remove_route(via: Connections, number: int) -> None:
-    if not await incidents.remove_route(await via.database(), number):
-        raise WrongUse(f"there is no route {number}; see arrivals alert list")
-    await mirror_stored(via)
+    async with copied(via):
+        if not await incidents.remove_route(await via.database(), number):
+            raise WrongUse(f"there is no route {number}; see arrivals alert list")
 
 
-async def try_routes(via: Connections, number: int | None) -> dict[Route, bool]:
-    """Send a test alert to one route or to all, and say whether each took it."""
-    sealer, routes = Sealer(via.settings), await incidents.routes(await via.database())
+async def try_routes(
+    via: Connections, number: int | None, *, now: datetime
+) -> dict[Route, str | None]:
+    """Send a test alert to one route or to all. Gives each one's error, if it has one."""
+    sealer, connection = Sealer(via.settings), await via.database()
+    routes = await incidents.routes(connection)
     chosen = [e for e in routes if e.kind is RouteKind.ALERT and number in (None, e.id)]
     if not chosen:
         raise WrongUse("there is no such route; see arrivals alert list")
     message = Alert(None, "info", "Arrivals: test", "Alerts reach you on this route.")
-    return {each: await send(sealer.open(each.sealed), message) for each in chosen}
+    errors = {}
+    for each in chosen:
+        errors[each] = None if await send(sealer.open(each.sealed), message) else NOT_TAKEN
+        with suppress(*OUTAGES):
+            await incidents.note_result(connection, each.id, errors[each], now=now)
+    # That we can send proves little if the watchdog, under another user, cannot.
+    found = {e.subject: e.evidence for e in (await health_of(via)).findings}
+    return {each: error or found.get(f"route {each.id}") for each, error in errors.items()}
 
 
 async def snooze(via: Connections, incident: int, until: datetime) -> None:

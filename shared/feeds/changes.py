@@ -35,7 +35,9 @@ class CadenceChange:
         if cadence is None and self.preset != "learn":
             raise WrongUse("--metric needs a cadence, such as --every 1d")
         others = {name: each for name, each in watch.metrics.items() if name != self.metric}
-        return replace(watch, metrics=others | ({self.metric: cadence} if cadence else {}))
+        ended = {name: at for name, at in watch.ended.items() if name != self.metric}
+        own = {self.metric: cadence} if cadence else {}
+        return replace(watch, metrics=others | own, ended=ended)
 
     def cadence(self, before: Cadence | None, *, now: datetime) -> Cadence | None:
         if self.every == 0:

@@ -1,21 +1,15 @@
 """Why a feed is not fresh: the evidence, and the next command to run."""
 
-import asyncio
-from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from arrivals.shared.base.durations import spoken
-from arrivals.shared.base.errors import WrongUse
-from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.base.timestamps import rfc3339
-from arrivals.shared.broker.backlog import Held, oldest_waiting
-from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.model.freshness import decode_contacts
-from arrivals.shared.model.states import Cause
+from arrivals.shared.model.health import Health, Held
+from arrivals.shared.model.incidents import Trouble
+from arrivals.shared.model.states import Cause, Kind
+from arrivals.shared.store import incidents
+from arrivals.shared.store.database import Connection
 from arrivals.shared.store.status import Status, statuses
-
-# Under load something is always in flight. Only a wait this long says anything.
-NOTICEABLE_WAIT = timedelta(seconds=3)
 
 _CAUSES = {
     Cause.NOTHING_RECEIVED: ("nothing is being received", "arrivals deliveries {feed}"),
@@ -27,7 +21,10 @@ _CAUSES = {
     Cause.ONLY_FUTURE: ("only future timestamps arrive", "arrivals audit {feed}"),
     Cause.WRONG_CREDENTIALS: ("the sender's token is wrong", "arrivals feed rotate-token {feed}"),
     Cause.BACKLOG: ("its data may be waiting in our own backlog", "arrivals doctor"),
+    Cause.MANY_REJECTED: ("many records are rejected", "arrivals dead-letters drift {feed}"),
+    Cause.METRIC_STOPPED: ("a regular metric has stopped", "arrivals deliveries {feed}"),
 }
+_OURS = "no data is landing, because of trouble with Arrivals itself", "arrivals doctor"
 
 
 def may_be_held(status: Status, held: Held | None) -> bool:
@@ -36,26 +33,35 @@ def may_be_held(status: Status, held: Held | None) -> bool:
 
 
 def in_words(cause: Cause) -> str:
-    return _CAUSES[cause][0]
+    return _CAUSES.get(cause, _OURS)[0]
 
 
-def explain(status: Status, held: Held | None = None, *, now: datetime) -> None:
-    """Fill in the status's evidence and next command, if it has a cause."""
+def how_to_end(feed: str, metrics: list[str]) -> str:
+    return f"If that is for good, say so with: arrivals feed end-metric {feed} {' '.join(metrics)}"
+
+
+def explain(status: Status, told: Trouble | None = None) -> None:
+    """Fill in the evidence and the next command. `told` is what an alert says of this cause."""
     if status.cause is None:
+        return
+    status.next_command = _CAUSES.get(status.cause, _OURS)[1].format(feed=status.feed)
+    if told:
+        status.evidence, status.next_command = f"{told.summary}. {told.evidence}", told.next_command
         return
     fresh = f"last fresh data came at {rfc3339(status.fresh_at)}." if status.fresh_at else None
     facts = [f"The {fresh}" if fresh else "No fresh data has ever come."]
+    if status.cause is Cause.METRIC_STOPPED and status.metric:
+        how = how_to_end(status.feed, status.metric.split(", "))
+        status.evidence = f"The feed goes on without {status.metric}. {how}"
+        return
     if status.metric and status.late_at:
         facts = [f"No fresh {status.metric} has come, and it was due by {rfc3339(status.late_at)}."]
         facts += [f"The feed's {fresh}"] if fresh else []
-    if held and may_be_held(status, held) and now - held.since > NOTICEABLE_WAIT:
-        status.cause = Cause.BACKLOG
-        facts.append(
-            f"{held.messages} messages have waited {spoken(now - held.since)} for {held.service}."
-        )
-    elif status.cause is Cause.WRONG_CREDENTIALS and status.refused_at:
+    if status.cause is Cause.WRONG_CREDENTIALS and status.refused_at:
         facts.append(f"A wrong token was refused at {rfc3339(status.refused_at)}.")
-    if status.contacts != "{}":
+    if status.cause is Cause.BACKLOG:
+        facts.append("Later data may have been received, and not committed yet.")
+    elif status.contacts != "{}":
         seen = ", ".join(
             f"{count} {kind} (last at {rfc3339(last)})"
             for kind, (count, last) in decode_contacts(status.contacts).items()
@@ -66,16 +72,16 @@ def explain(status: Status, held: Held | None = None, *, now: datetime) -> None:
             "There has been no delivery since." if status.fresh_at else "Nor has any other."
         )
     status.evidence = " ".join(facts)
-    status.next_command = _CAUSES[status.cause][1].format(feed=status.feed)
 
 
-async def explained(via: Connections, name: str | None, *, now: datetime) -> list[Status]:
+async def explained(
+    connection: Connection, name: str | None, health: Health, *, now: datetime
+) -> list[Status]:
     """The state of one feed, of a person's or of all, each with its cause and evidence."""
-    found, held = await statuses(await via.database(), name, now=now), None
-    if any(each.cause for each in found):
-        with suppress(WrongUse, *OUTAGES):
-            async with asyncio.timeout(2):
-                held = await oldest_waiting(await via.client())
+    found = await statuses(connection, name, health, now=now)
+    kinds = Kind.METRIC, Kind.REJECTIONS, Kind.BACKLOG
+    open_now = await incidents.open_now(connection, kinds) if any(e.cause for e in found) else []
+    told = {(each.feed, each.cause): each for each in open_now}
     for each in found:
-        explain(each, held, now=now)
+        explain(each, health.failure or (told.get((each.feed, each.cause)) if each.cause else None))
     return found

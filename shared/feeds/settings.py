@@ -1,7 +1,7 @@
 """Adding and changing feeds. Settings go to LOG, so PostgreSQL may be down."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from arrivals.schemas.log import FeedConfigured, Metric, Parsing, Pause, Watch
-from arrivals.shared.base.errors import WrongUse, no_such_feed
+from arrivals.shared.base.errors import WrongUse, no_such_feed, quoted
 from arrivals.shared.base.names import METRIC, check_feed
 from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.broker import subjects
@@ -102,6 +102,22 @@ async def pause(via: Connections, feed: str, wanted: Pause, *, now: datetime) ->
 async def resume(via: Connections, feed: str, *, planned: bool, now: datetime) -> FeedConfigured:
     """With `planned`, pauses that have not begun go too."""
     ended = partial(replace, pauses=()) if planned else partial(with_pause, pause=None, now=now)
+    return await change(via, feed, watch=ended)
+
+
+async def end_metrics(
+    via: Connections, feed: str, metrics: Collection[str], *, now: datetime
+) -> FeedConfigured:
+    """Stop expecting these. One that comes again later is watched again."""
+    known = (await feeds.read(await via.database(), feed)).series
+
+    def ended(watch: Watch) -> Watch:
+        if unknown := set(metrics) - known.keys() - watch.metrics.keys():
+            has = ", ".join(sorted(known)) or "none"
+            raise WrongUse(f"{feed} has no metric {quoted(min(unknown))}; it has {has}")
+        others = {name: each for name, each in watch.metrics.items() if name not in metrics}
+        return replace(watch, metrics=others, ended=watch.ended | dict.fromkeys(metrics, now))
+
     return await change(via, feed, watch=ended)
 
 

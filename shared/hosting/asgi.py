@@ -18,7 +18,7 @@ async def respond(send: Send, status: int, body: bytes, *headers: tuple[bytes, b
     await send({"type": "http.response.body", "body": body})
 
 
-async def respond_readiness(send: Send, problems: dict[str, str]) -> None:
+async def respond_readiness(send: Send, problems: dict[str, str], **more: object) -> None:
     """Names the parts only, since the answer needs no credentials."""
-    body = msgspec.json.encode({"ready": not problems, "waiting_for": sorted(problems)})
+    body = msgspec.json.encode({"ready": not problems, "waiting_for": sorted(problems), **more})
     await respond(send, 503 if problems else 200, body)

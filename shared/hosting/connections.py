@@ -13,6 +13,7 @@ from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.broker import connection as broker
 from arrivals.shared.broker.access import Access
 from arrivals.shared.broker.log import Log
+from arrivals.shared.model.pairing import refusal
 from arrivals.shared.store import database
 from arrivals.shared.store.database import Connection
 
@@ -25,6 +26,8 @@ class Connections(AsyncExitStack):
     ) -> None:
         super().__init__()
         self.environment, self._client, self._connection = given, client, connection
+        self._access: Access | None = None
+        self.careful = True
 
     @cached_property
     def settings(self) -> Settings:
@@ -37,10 +40,17 @@ class Connections(AsyncExitStack):
         return self._client
 
     async def log(self) -> Log:
+        await self.access()
         return Log(await self.client())
 
     async def access(self) -> Access:
-        return Access(await self.client())
+        """Refuses a broker that has lost data, where a change would be ignored or do harm."""
+        if self._access is None:
+            access = Access(await self.client())
+            if self.careful and (mark := await access.check_whole()) and mark.mismatch:
+                raise Unavailable(refusal(mark.mismatch))
+            self._access = access
+        return self._access
 
     async def database(self) -> Connection:
         if self._connection is None:

@@ -21,12 +21,14 @@ async def open_pool(runtime: Runtime, size: int, settings: dict[str, str] | None
 
     async def check() -> None:
         nonlocal migrated
-        if migrated:
-            await database.ping(pool)
-        else:
+        if not migrated:
             async with database.connect(url) as connection:
                 await migrate(connection)
-            migrated = True
+            # It may be another database now, or ours may hold on to having been read-only.
+            await pool.expire_connections()
+        migrated = False
+        await database.ping(pool)
+        migrated = True
 
     runtime.problems["database"] = "starting"
     runtime.every("database", 3, check)

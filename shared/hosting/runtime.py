@@ -23,7 +23,10 @@ DRAIN_SECONDS = 10
 
 
 class Runtime:
-    """One for each process. `intakes` each stop a server from taking more work."""
+    """One for each process. `intakes` each stop a server from taking more work.
+
+    If the process runs receipt, `storing` says why that cannot store.
+    """
 
     client: Client
 
@@ -34,6 +37,7 @@ class Runtime:
         self.problems: dict[str, str] = {"startup": "starting"}
         self.fatal: Exception | None = None
         self.intakes: list[Callable[[], Awaitable[None]]] = []
+        self.storing: Callable[[], dict[str, str]] | None = None
         self._loops: list[asyncio.Task[None]] = []
         self._last_error = ""
         self.broker = NatsBroker(

@@ -13,6 +13,8 @@ from arrivals.shared.base.timestamps import rfc3339
 
 CONTINUOUS = Cadence(every=5 * 60, grace=25 * 60)
 DAILY = Cadence(every=24 * 3600, grace=2 * 3600)
+# For a feed that has come only once, and may be a weekly one.
+UNDECIDED = Watch(Cadence(every=24 * 3600, grace=7.5 * 24 * 3600))
 NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 # A job that fires a moment early by our clock has still kept its appointment.
 _CRON_SKEW = timedelta(seconds=5)
@@ -100,9 +102,11 @@ def in_words(cadence: Cadence, quiet: tuple[int, int] | None = None) -> str:
 
 def watch_in_words(watch: Watch, learned: Watch | None) -> str:
     schedule = Schedule.of(watch, learned, UTC)
-    source = "" if watch.cadence else " (learned)" if learned else " (until one is learned)"
+    source = " (until one is learned)" if learned in (None, UNDECIDED) else " (learned)"
     metrics = [f"; {metric} {in_words(each)}" for metric, each in sorted(watch.metrics.items())]
-    return in_words(schedule.cadence, schedule.quiet) + source + "".join(metrics)
+    metrics += [f"; {metric} ended {at:%F}" for metric, at in sorted(watch.ended.items())]
+    own = in_words(schedule.cadence, schedule.quiet)
+    return own + ("" if watch.cadence else source) + "".join(metrics)
 
 
 def with_pause(watch: Watch, pause: Pause | None, *, now: datetime) -> Watch:

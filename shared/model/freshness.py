@@ -16,7 +16,7 @@ from arrivals.shared.model.catalogue import CALENDAR
 from arrivals.shared.model.merge import Row, Tally, is_deleted, is_future
 from arrivals.shared.model.states import Cause
 
-_EMPTY = frozenset({"empty_batch", "empty_body", "null_body", "empty_object"})
+EMPTY = frozenset({"empty_batch", "empty_body", "null_body", "empty_object"})
 _HARMLESS = {Cause.ONLY_DUPLICATES, Cause.NOTHING_NEW, Cause.ONLY_EMPTY}
 Contacts = dict[Cause, tuple[int, datetime]]
 decode_contacts = msgspec.json.Decoder(Contacts).decode
@@ -134,6 +134,26 @@ def reconsider(feed: FeedState, only: list[Series] | None = None) -> None:
             series.fresh_at = None
 
 
+def set_back(feed: FeedState, *, now: datetime) -> None:
+    """Nothing has been received later than now, whatever the clock said then."""
+
+    def at_most_now(moment: datetime | None) -> datetime | None:
+        return moment and min(moment, now)
+
+    for series in feed.series.values():
+        series.advanced_at, series.fresh_at = map(
+            at_most_now, (series.advanced_at, series.fresh_at)
+        )
+    marks = feed.received_at, feed.validated_at, feed.committed_at
+    feed.received_at, feed.validated_at, feed.committed_at = map(at_most_now, marks)
+    contacts = {
+        kind: seen for kind, seen in decode_contacts(feed.contacts).items() if seen[1] <= now
+    }
+    feed.contacts, feed.cause, feed.cause_until = msgspec.json.encode(contacts).decode(), None, None
+    reconsider(feed)
+    settle(feed, [])
+
+
 def forget_rejections(feed: FeedState) -> None:
     contacts = decode_contacts(feed.contacts)
     if contacts.pop(Cause.ALL_REJECTED, None):
@@ -144,7 +164,7 @@ def forget_rejections(feed: FeedState) -> None:
 def contact_kind(chunk: Chunk, tally: Tally) -> Cause:
     """What a delivery that did not make its feed fresh had to offer."""
     changed = tally.new or tally.updated
-    if not changed and any(letter.reason not in _EMPTY for letter in chunk.letters):
+    if not changed and any(letter.reason not in EMPTY for letter in chunk.letters):
         return Cause.ALL_REJECTED
     if chunk.note == "ping":
         return Cause.NOTHING_NEW
@@ -152,7 +172,7 @@ def contact_kind(chunk: Chunk, tally: Tally) -> Cause:
         return Cause.ONLY_FUTURE if any(map(is_future, changed)) else Cause.ONLY_OLD
     if tally.duplicate:
         return Cause.ONLY_DUPLICATES
-    return Cause.ONLY_EMPTY if chunk.letters or chunk.note in _EMPTY else Cause.NOTHING_NEW
+    return Cause.ONLY_EMPTY if chunk.letters or chunk.note in EMPTY else Cause.NOTHING_NEW
 
 
 def settle(feed: FeedState, contacts: list[tuple[Cause, datetime]]) -> None:

@@ -13,6 +13,14 @@ class State(StrEnum):
     FRESH = auto()
 
 
+class Condition(StrEnum):
+    """The whole instance's. It is failing when data is not landing."""
+
+    FAILING = auto()
+    DEGRADED = auto()
+    OK = auto()
+
+
 class Cause(StrEnum):
     """Why something is wrong. docs/watchdog.md says what to do about each."""
 
@@ -28,12 +36,24 @@ class Cause(StrEnum):
     BACKLOG = auto()
     # Other trouble with a feed.
     DECLARED_BUT_NOT_STORED = auto()
+    METRIC_STOPPED = auto()
+    MANY_REJECTED = auto()
     WORKOUT_SILENT = auto()
     # Arrivals itself.
     RECEIPT_UNREACHABLE = auto()
     BROKER_UNREACHABLE = auto()
     DATABASE_UNREACHABLE = auto()
+    DATABASE_READ_ONLY = auto()
+    NOT_STORING = auto()
+    UNPROVEN = auto()
+    DISK_FULL = auto()
     NEARLY_FULL = auto()
+    BROKER_LOST = auto()
+    WRONG_STORE = auto()
+    CATCHING_UP = auto()
+    HISTORY_MISSING = auto()
+    ALERTS_FAILING = auto()
+    WATCHDOG_STOPPED = auto()
     SLOWDOWN = "fatigue"
     # Audits.
     SPIKE = auto()
@@ -67,8 +87,16 @@ class Kind(StrEnum):
 
     STALE = auto()
     SHORTFALL = auto()
+    METRIC = auto()
+    REJECTIONS = auto()
+    BACKLOG = auto()
     OUTAGE = auto()
+    MISMATCH = auto()
+    CATCH_UP = auto()
+    HISTORY = auto()
     STORAGE = auto()
+    ALERTING = auto()
+    WATCHDOG = auto()
     SLOWDOWN = "fatigue"
     WORKOUT_SILENT = auto()
     ARCHIVE = auto()

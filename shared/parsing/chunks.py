@@ -15,7 +15,7 @@ from arrivals.shared.formats import Rejected
 from arrivals.shared.formats.interface import release
 from arrivals.shared.formats.registry import parser_version
 from arrivals.shared.parsing.bodies import Opened
-from arrivals.shared.parsing.layers import Recipe, read
+from arrivals.shared.parsing.layers import Recipe
 from arrivals.shared.parsing.letters import Texts, letters
 from arrivals.shared.parsing.parts import Part
 
@@ -40,7 +40,7 @@ def chunks_of(
     if opened.problem:
         source = [Part(rejected=[Rejected.because(0, opened.problem, rest=True)])]
     else:
-        source = read(opened.body, recipe.layers, delivery)
+        source = recipe.parts(opened.body, delivery)
     texts, held, number = None, None, 0
     for whole in source:
         for part, encoded in _sized(whole):

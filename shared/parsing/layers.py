@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from arrivals.schemas.log import Correction, Delivery, FirstReplay, TimeRepair
 from arrivals.schemas.work import Observation
+from arrivals.shared.base.names import received_micros
 from arrivals.shared.formats import Body, Ignored, Item, Rejected
 from arrivals.shared.formats.context import set_apart
 from arrivals.shared.parsing.parts import PART_ITEMS, Layer, Part, by_record, parts
@@ -24,15 +25,30 @@ _by_order = attrgetter("order")
 
 
 class Recipe(Struct, frozen=True):
-    """Layers in order of precedence. With `withdraws`, a rejected record loses its row."""
+    """Layers in order of precedence. With `withdraws`, a rejected record loses its row.
+
+    After the clock has stepped back, `floor` keeps a delivery ranking above those before it.
+    """
 
     layers: tuple[Layer, ...]
     undone: bool = False
     withdraws: bool = False
+    floor: int = 0
 
     @property
     def newest(self) -> Layer:
         return max(self.layers, key=_by_order) if len(self.layers) > 1 else self.layers[0]
+
+    def parts(self, body: Body, delivery: Delivery) -> Iterator[Part]:
+        found = read(body, self.layers, delivery)
+        stepped = self.floor and self.floor > received_micros(delivery.id)
+        return map(self._ranked, found) if stepped else found
+
+    def _ranked(self, part: Part) -> Part:
+        for each in part.observations:
+            if each.updated_at is None:
+                each.updated_at = self.floor
+        return part
 
 
 def covers(correction: Correction, delivery: bytes, position: int) -> bool:

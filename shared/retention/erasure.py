@@ -1,5 +1,6 @@
 """Removing a person from the broker and the database. After a crash, running it again finishes."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from arrivals.schemas.log import Erasure
@@ -10,7 +11,12 @@ from arrivals.shared.broker.connection import disconnect_collectors
 from arrivals.shared.broker.log import Entry, Log, matching, remove
 from arrivals.shared.broker.objects import Objects
 from arrivals.shared.hosting.connections import Connections
+from arrivals.shared.instance import copies
+from arrivals.shared.instance.pairing import pair, pair_whole
 from arrivals.shared.store import removal
+
+# Waits until no service holds any of the log's messages, and gives the last position.
+Settled = Callable[[], Awaitable[int]]
 
 
 @dataclass(slots=True)
@@ -38,20 +44,30 @@ async def _take_out(log: Log, entry: Entry, person: str) -> int:
 
 
 async def erase(via: Connections, person: str) -> Erased:
-    report, position, through = Erased(check_person(person)), 0, 0
-    log, connection, access = await via.log(), await via.database(), await via.access()
-    client = log.client
+    report, connection = Erased(check_person(person)), await via.database()
+    await pair_whole(via)
     await removal.take_turn(connection)
+    log = await via.log()
     await log.append(subjects.ERASURE + person, Erasure(person, utc_now(), False))
     await removal.stop_sources(connection, person)
+    await from_broker(via, report, lambda: streams.drain(log.js))
+    report.feeds, report.rows = await removal.erase(connection, person)
+    await log.append(subjects.ERASURE + person, Erasure(person, utc_now(), True))
+    await pair(via)
+    return report
+
+
+async def from_broker(via: Connections, report: Erased, settled: Settled) -> None:
+    log, access, person = await via.log(), await via.access(), report.person
+    client, position, through = log.client, 0, 0
     await access.remove_readers(person)
     for feed in await access.remove_feeds(person):
         await disconnect_collectors(client, feed)
     async with via.showing(lambda: f"reading the log: {position:,} of {through:,}"):
         while True:  # again, for what was on its way when the credentials went
-            done, before, through = through, report.deliveries, await streams.drain(log.js)
+            done, before, through = through, report.deliveries, await settled()
             first = (await log.js.stream_info(streams.LOG)).state.first_seq
-            async for entry in log.each(range(max(done + 1, first), through + 1), moved=False):
+            async for entry in log.between(max(done + 1, first), through):
                 report.deliveries += await _take_out(log, entry, person)
                 position = entry.position
             if done and report.deliveries == before:
@@ -69,6 +85,4 @@ async def erase(via: Connections, person: str) -> Erased:
         if person_of(name) == person:
             await objects.remove(name, overwrite=True)
             report.objects += 1
-    report.feeds, report.rows = await removal.erase(connection, person)
-    await log.append(subjects.ERASURE + person, Erasure(person, utc_now(), True))
-    return report
+    await copies.forget_trimmed(client, person)

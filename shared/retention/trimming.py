@@ -12,6 +12,7 @@ from arrivals.shared.base.names import received_at
 from arrivals.shared.broker import streams, subjects
 from arrivals.shared.broker.log import Log, remove
 from arrivals.shared.broker.objects import Objects, day_of
+from arrivals.shared.instance import copies
 from arrivals.shared.store import inventory, removal
 from arrivals.shared.store.database import Connection
 
@@ -35,7 +36,7 @@ async def _last_to_go(
     """The position before the first message that is too new, or not wholly committed."""
     last, unchecked = span.stop - 1, list[tuple[bytes, int]]()
     lacking: list[int] = []
-    async for entry in log.each(span, moved=False):
+    async for entry in log.between(span.start, span.stop - 1):
         deliveries = entry.deliveries()
         if any(received_at(each.id) >= before for each in deliveries):
             last = min(last, entry.origin - 1)
@@ -59,7 +60,7 @@ async def trim(
     state = (await log.js.stream_info(streams.LOG)).state
     span, moved = range(max(state.first_seq, 1), state.last_seq + 1), []
     report.through = await _last_to_go(log, connection, span, before, report)
-    async for entry in log.each(span, moved=False):
+    async for entry in log.between(span.start, span.stop - 1):
         if not (deliveries := entry.deliveries()):
             continue
         if entry.origin > report.through:
@@ -72,6 +73,7 @@ async def trim(
     report.objects = len(unused)
     if dry_run:
         return report
+    await copies.note_trimmed(connection, log.client, report.through)
     note = Trim(report.through, now) if report.through > await log.trimmed_through() else None
     with suppress(ServiceUnavailableError):  # a full log takes the note only afterwards
         note = None if note and await log.append(subjects.TRIM, note) else note

@@ -19,23 +19,24 @@ UPDATE run SET outcome = 'superseded', finished_at = $2 WHERE feed = $1 AND fini
 """
 # Add or replace a connector, due at once. With $5 it reads its history again.
 _PUT = """
-INSERT INTO connector AS c (feed, shown, sealed, state, created_at, poll_at, probe_at)
-VALUES ($1, $2, $3, 'unprobed', $4, $4, $4)
+INSERT INTO connector AS c (feed, shown, sealed, state, created_at, poll_at, probe_at, noted_at)
+VALUES ($1, $2, $3, 'unprobed', $4, $4, $4, $4)
 ON CONFLICT (feed) DO UPDATE SET shown = $2, sealed = $3, state = 'unprobed', poll_at = $4,
-    probe_at = $4, failures = 0, sync_token = NULL,
+    probe_at = $4, noted_at = $4, failures = 0, sync_token = NULL,
     read_until = CASE WHEN NOT $5 THEN c.read_until END
 """
 # Connectors to poll or probe now, unless a copy is at it already.
 _DUE = """
 SELECT feed FROM connector c
 WHERE state <> 'reauthorize' AND least(poll_at, probe_at) <= $1 AND NOT EXISTS (
-    SELECT FROM lease WHERE name = 'connector ' || c.feed AND expires_at > clock_timestamp())
+    SELECT FROM lease WHERE name = 'connector ' || c.feed
+        AND expires_at BETWEEN clock_timestamp() AND clock_timestamp() + '1 minute')
 ORDER BY poll_at
 """
 # A connector's state after an answer, and when it is next due.
 _SET_STATE = """
 UPDATE connector SET state = $2, failures = $3, poll_at = coalesce($4, poll_at),
-    probe_at = coalesce($5, probe_at)
+    probe_at = coalesce($5, probe_at), noted_at = now()
 WHERE feed = $1
 """
 _KEPT = 200

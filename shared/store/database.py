@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import asyncpg
 
-from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.errors import Unavailable, WrongUse
 
 if TYPE_CHECKING:
     Connection: TypeAlias = (
@@ -81,5 +81,7 @@ async def connect(url: str, settings: dict[str, str] | None = None) -> AsyncIter
 
 
 async def ping(pool: Pool) -> None:
-    """See that the server answers."""
-    await pool.execute("SELECT 1", timeout=5)
+    """See that the server answers, has our schema and takes writes."""
+    query = "SELECT current_setting('transaction_read_only')::boolean FROM instance"
+    if await pool.fetchval(query, timeout=5):
+        raise Unavailable("the database is read-only")

@@ -1,9 +1,11 @@
 """The `delivery` table: one account for each delivery."""
 
 from collections.abc import Collection, Iterable
+from datetime import datetime
 from typing import Any
 
 from arrivals.schemas.api import DeliveryReport
+from arrivals.schemas.work import Deferred
 from arrivals.shared.model.accounting import Account
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.structs import as_rows
@@ -32,6 +34,14 @@ ORDER BY id DESC LIMIT 1
 _UNFINISHED = """
 SELECT id FROM (SELECT * FROM delivery WHERE feed_id = $1 ORDER BY id DESC LIMIT 10000) latest
 WHERE sha256 = $2 AND chunks IS DISTINCT FROM cardinality(chunks_done)
+"""
+# Note deliveries that come by way of BULK.
+_DEFER = "INSERT INTO deferred VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING"
+# Forget those that landed a while ago. Until then they show that the queue moves.
+_FORGET_DEFERRED = """
+DELETE FROM deferred w USING delivery d
+WHERE d.id = w.delivery AND d.chunks = cardinality(d.chunks_done)
+    AND d.committed_at < $1::timestamptz - interval '2 minutes'
 """
 
 
@@ -70,3 +80,11 @@ async def last_accepted(connection: Connection, feed: str, up_to: bytes) -> Acco
 
 async def unfinished(connection: Connection, feed_id: int, sha256: bytes) -> bytes | None:
     return await connection.fetchval(_UNFINISHED, feed_id, sha256)  # type: ignore[no-any-return]
+
+
+async def defer(connection: Connection, notices: list[Deferred], *, now: datetime) -> None:
+    await connection.executemany(_DEFER, [(e.delivery, e.feed, e.backfill, now) for e in notices])
+
+
+async def forget_deferred(connection: Connection, *, now: datetime) -> None:
+    await connection.execute(_FORGET_DEFERRED, now)

@@ -30,6 +30,12 @@ WHERE table_schema = 'arrivals' AND is_identity = 'YES'
 _CONTINUE = """
 SELECT setval(pg_get_serial_sequence('{table}', '{column}'), max({column})) FROM {table}
 """
+_FILLED_BY_MIGRATIONS = ("metric", "instance", "uncopied")
+# End other processes' connections, which remember the types of the schema that was replaced.
+_END_OTHERS = """
+SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+WHERE datname = current_database() AND application_name = 'arrivals' AND pid <> pg_backend_pid()
+"""
 # Whether the schema exists.
 _IN_USE = "SELECT to_regclass('arrivals.feed') IS NOT NULL"
 
@@ -66,8 +72,9 @@ async def load(connection: Connection, folder: Path, migration: int) -> None:
     async with connection.transaction():
         await connection.execute("DROP SCHEMA IF EXISTS arrivals CASCADE")
         await migrate(connection, migration)
-        await connection.execute("TRUNCATE metric")
         for (table,) in await connection.fetch(_TABLES):
+            if table in _FILLED_BY_MIGRATIONS:
+                await connection.execute(f"TRUNCATE {table}")
             with gzip.open(_path(folder, table)) as packed:
                 source: Any = packed
                 await connection.copy_to_table(table, source=source, format="binary")
@@ -76,4 +83,6 @@ async def load(connection: Connection, folder: Path, migration: int) -> None:
         for table, column in await connection.fetch(_IDENTITIES):
             await connection.execute(_CONTINUE.format(table=table, column=column))
         await migrate(connection)
+    await connection.reload_schema_state()
+    await connection.execute(_END_OTHERS)
     await connection.execute("ANALYZE")

@@ -179,3 +179,8 @@ async def add_changes(connection: Connection, changes: list[Change]) -> None:
 async def add_days(connection: Connection, days: Days) -> None:
     rows = [asdict(day) | {"slots": BitString.from_int(day.slots, SLOTS)} for day in days.values()]
     await connection.execute(_ADD_DAYS, rows)
+
+
+async def revision(connection: Connection, feed_id: int) -> int:
+    """That of the settings which the feed's row shows."""
+    return int(await connection.fetchval("SELECT revision FROM feed WHERE id = $1", feed_id))

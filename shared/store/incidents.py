@@ -56,7 +56,7 @@ _SNOOZE = "UPDATE incident SET snoozed_until = $2 WHERE id = $1 AND closed_at IS
 # When senders could last reach us again.
 _LAST_OUTAGE_END = """
 SELECT max(closed_at) FROM incident
-WHERE feed IS NULL AND kind = 'outage' AND subject IN ('broker', 'receipt')
+WHERE feed IS NULL AND kind IN ('outage', 'mismatch') AND subject IN ('broker', 'receipt', 'disk')
 """
 # Every route.
 _ROUTES = "SELECT id, kind, scope, shown, sealed FROM route ORDER BY id"
@@ -76,13 +76,24 @@ WHERE (a.not_before IS NULL OR a.not_before <= $1) AND ($2::int IS NULL OR r.id 
 _SENT = "DELETE FROM alert WHERE id = $1"
 # Try a failed alert again later.
 _POSTPONE = "UPDATE alert SET attempts = attempts + 1, not_before = $2 WHERE id = $1"
-# By route, the alerts that wait and the failed attempts at the first.
-_UNSENT = "SELECT route_id, count(*), max(attempts) FROM alert GROUP BY route_id"
+# By route, the alerts that wait, the failed attempts at the first, and the last error.
+_UNSENT = """
+SELECT r.id, count(a.id) AS unsent, coalesce(max(a.attempts), 0) AS failures, r.failure AS error
+FROM route r LEFT JOIN alert a ON a.route_id = r.id GROUP BY r.id
+"""
+# Note how a route's last attempt went. One that works again takes what waits for it at once.
+_ROUTE_RESULT = """
+WITH woken AS (UPDATE alert SET not_before = NULL WHERE route_id = $1 AND $2::text IS NULL
+    AND not_before IS NOT NULL)
+UPDATE route SET failure = $2,
+    failing_since = CASE WHEN $2 IS NOT NULL THEN coalesce(failing_since, $3) END
+WHERE id = $1 AND failure IS DISTINCT FROM $2
+"""
 # The pings of feeds that have had fresh data since their last.
 _FEED_PINGS_DUE = """
-SELECT r.id, f.fresh_at FROM route r JOIN feed f ON f.name = r.scope
+SELECT r.id, f.fresh_at FROM route r JOIN feed_status_at($1, NULL, NULL) f ON f.feed = r.scope
 WHERE r.kind = 'ping' AND f.fresh_at > coalesce(r.pinged_for, '-infinity')
-    AND $1 <= f.stale_at IS NOT FALSE
+    AND f.state <> 'stale' AND $1 <= f.stale_at IS NOT FALSE
 """
 # Note which fresh data a ping was for.
 _PINGED = "UPDATE route SET pinged_for = $2 WHERE id = $1"
@@ -97,8 +108,8 @@ async def decide(
     subjects: Collection[str] | None = None,
 ) -> Transitions:
     """`findings` must be all there are of these kinds, and of these subjects if any are named."""
-    open_now = await fetch(connection, Incident, _OPEN, list(kinds), subjects and list(subjects))
-    return incidents.transitions(open_now, findings, now=now)
+    held = await fetch(connection, Incident, _OPEN, list(kinds), subjects and list(subjects))
+    return incidents.transitions(held, findings, now=now)
 
 
 async def record(
@@ -182,8 +193,8 @@ async def snooze(connection: Connection, incident: int, until: datetime) -> bool
     return await connection.fetchval(_SNOOZE, incident, until) is not None
 
 
-async def open_feeds(connection: Connection, kinds: Collection[Kind]) -> set[str | None]:
-    return {row["feed"] for row in await connection.fetch(_OPEN, list(kinds), None)}
+async def open_now(connection: Connection, kinds: Collection[Kind]) -> list[Incident]:
+    return await fetch(connection, Incident, _OPEN, list(kinds), None)
 
 
 async def last_outage_end(connection: Connection) -> datetime | None:
@@ -221,9 +232,14 @@ async def settle_alert(connection: Connection, alert: int, retry_at: datetime | 
         await connection.execute(_SENT, alert)
 
 
-async def unsent(connection: Connection) -> dict[int, dict[str, int]]:
-    rows = await connection.fetch(_UNSENT)
-    return {row["route_id"]: {"unsent": row["count"], "failures": row["max"]} for row in rows}
+async def unsent(connection: Connection) -> dict[int, dict[str, object]]:
+    return {row["id"]: dict(row) for row in await connection.fetch(_UNSENT)}
+
+
+async def note_result(
+    connection: Connection, route: int, failure: str | None, *, now: datetime
+) -> None:
+    await connection.execute(_ROUTE_RESULT, route, failure, now)
 
 
 async def feed_pings_due(connection: Connection, *, now: datetime) -> dict[int, datetime]:

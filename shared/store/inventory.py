@@ -1,5 +1,7 @@
 """Checking the `delivery` table off against LOG, in a temporary table."""
 
+from asyncpg import Record
+
 from arrivals.shared.store.database import Connection
 
 # List every delivery that has or had rows.
@@ -34,6 +36,21 @@ ORDER BY position LIMIT 1
 _UNCHECKED = """
 SELECT name, count(*) FROM unchecked JOIN feed ON feed.id = feed_id GROUP BY name ORDER BY name
 """
+# Note that these are gone for good, and so are those without rows that lie past the log's end.
+_GIVE_UP = """
+UPDATE delivery SET position = 0
+WHERE id IN (SELECT id FROM unchecked) OR (first_event IS NULL AND position > $1)
+"""
+# By feed, the deliveries up to a position of the log.
+_UP_TO = """
+SELECT name, count(*), min(encode(d.id, 'hex')) AS first, max(encode(d.id, 'hex')) AS last
+FROM delivery d JOIN feed f ON f.id = d.feed_id WHERE position <= $1 GROUP BY name
+"""
+# How many deliveries of a feed lie in a range of ids.
+_BETWEEN = """
+SELECT count(*) FROM delivery
+WHERE feed_id = (SELECT id FROM feed WHERE name = $1) AND id BETWEEN $2 AND $3
+"""
 
 
 async def begin(connection: Connection, trimmed_through: int) -> None:
@@ -54,3 +71,17 @@ async def check_off(connection: Connection, found: list[tuple[bytes, int]]) -> s
 
 async def unchecked(connection: Connection) -> dict[str, int]:
     return {row[0]: row[1] for row in await connection.fetch(_UNCHECKED)}
+
+
+async def give_up(connection: Connection, log_end: int) -> None:
+    """Also forgets what was on its way through the lost queues."""
+    await connection.execute(_GIVE_UP, log_end)
+    await connection.execute("DELETE FROM deferred")
+
+
+async def up_to(connection: Connection, position: int) -> list[Record]:
+    return await connection.fetch(_UP_TO, position)
+
+
+async def between(connection: Connection, feed: str, first: bytes, last: bytes) -> int:
+    return int(await connection.fetchval(_BETWEEN, feed, first, last))

@@ -12,11 +12,12 @@ from arrivals.shared.base.errors import Unavailable
 from arrivals.shared.store.database import Connection
 
 # Take or keep a lease, by the database's clock, which is the one that every copy shares.
+# One that ends too far ahead was taken before the clock stepped back.
 _RENEW = """
-INSERT INTO lease AS l VALUES ($1, $2, 1, clock_timestamp() + $3)
+INSERT INTO lease AS l VALUES ($1, $2, 1, clock_timestamp() + $3::interval)
 ON CONFLICT (name) DO UPDATE SET holder = $2, expires_at = excluded.expires_at,
     fence = l.fence + (l.holder <> $2)::int
-WHERE l.holder = $2 OR l.expires_at < clock_timestamp()
+WHERE l.holder = $2 OR l.expires_at NOT BETWEEN clock_timestamp() AND clock_timestamp() + 2 * $3
 RETURNING fence
 """
 # Whether the lease is still ours. It then cannot pass on until we commit.
@@ -25,7 +26,10 @@ SELECT true FROM lease
 WHERE name = $1 AND holder = $2 AND fence = $3 AND expires_at > clock_timestamp() FOR SHARE
 """
 # Whether anyone has it.
-_HELD = "SELECT true FROM lease WHERE name = $1 AND expires_at > clock_timestamp()"
+_HELD = """
+SELECT true FROM lease
+WHERE name = $1 AND expires_at BETWEEN clock_timestamp() AND clock_timestamp() + '1 minute'
+"""
 # Give it up.
 _RELEASE = "UPDATE lease SET expires_at = '-infinity' WHERE name = $1 AND holder = $2"
 # When a job last ran. A new one counts from now.

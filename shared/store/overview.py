@@ -6,13 +6,16 @@ from typing import Any
 
 from asyncpg import Record
 
+from arrivals.shared.model.health import Health
 from arrivals.shared.model.states import State
 from arrivals.shared.store.database import Connection
+from arrivals.shared.store.status import imposed
 
 # A page of matching feeds, worst first, each with the counts of all of them by state.
 _WORST_FIRST = """
 WITH matching AS MATERIALIZED (
-    SELECT feed, state, cause, new_today, last_committed_event_time FROM feed_status_at($1)
+    SELECT feed, state, cause, new_today, metric, last_committed_event_time
+    FROM feed_status_at($1, $8, $9)
     WHERE ($2::text IS NULL OR starts_with(feed, $2 || '.')) AND strpos(feed, $3) > 0
 ), page AS (
     SELECT *, array_position($7::text[], state) AS rank FROM matching
@@ -65,11 +68,13 @@ async def worst_first(
     state: State | None,
     skip: int,
     limit: int,
+    health: Health,
     *,
     now: datetime,
 ) -> tuple[dict[str, int], int, list[Record]]:
     """The number of matching feeds in each state, their new records today, and one page of them."""
-    rows = await connection.fetch(_WORST_FIRST, now, person, text, state, skip, limit, list(State))
+    page = state, skip, limit, list(State)
+    rows = await connection.fetch(_WORST_FIRST, now, person, text, *page, *imposed(health, now))
     counts = dict(zip(rows[0]["states"] or (), rows[0]["counts"] or (), strict=True))
     return counts, rows[0]["all_new"] or 0, [row for row in rows if row["feed"]]
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import asyncpg
 
 from arrivals.shared.base.timestamps import EARLIEST, instant
-from arrivals.shared.store import archives, corrections, feeds, watermarks
+from arrivals.shared.store import archives, corrections, feeds, instance, watermarks
 from arrivals.shared.store.database import Connection
 
 # Let one command at a time take messages out of LOG, until its connection ends.
@@ -33,9 +33,24 @@ _THEIRS = "starts_with({}, $1 || '.')"
 _FEEDS = f"SELECT id FROM feed WHERE {_THEIRS.format('name')} ORDER BY name FOR UPDATE"
 _BY_FEED_ID = (
     "source_record", "change", "delivery", "dead_letter", "feed_day", "correction", "workout_part",
-    "departure", "series",
+    "departure", "rhythms_judged", "silence", "series",
 )  # fmt: skip
-_BY_NAME = {"incident": "feed", "alert": "feed", "workout": "feed", "feed": "name"}
+_BY_NAME = {
+    "incident": "feed", "alert": "feed", "workout": "feed", "deferred": "feed", "feed": "name",
+}  # fmt: skip
+# Forget our copies of a person's settings and corrections.
+_THEIR_COPIES = r"""
+DELETE FROM broker_copy
+WHERE substring(subject FROM '^arrivals\.log\.(?:settings\.feed|correction)\.([^.]+)') = $1
+"""
+# Whether a person has a feed from before a time.
+_PREDATES = f"SELECT true FROM feed WHERE {_THEIRS.format('name')} AND created_at <= $2"
+# The feeds that still have rows behind their horizon.
+_UNDROPPED = """
+SELECT name, horizon FROM feed f WHERE horizon IS NOT NULL AND EXISTS (
+    SELECT FROM series s JOIN observation o ON o.series_id = s.id
+    WHERE s.feed_id = f.id AND o.event_time < f.horizon AND o.deleted IS NULL)
+"""
 
 
 async def take_turn(connection: Connection) -> None:
@@ -96,4 +111,14 @@ async def erase(connection: Connection, person: str) -> tuple[int, int]:
             await connection.execute(f"DELETE FROM {table} WHERE feed_id = ANY($1)", ids)
         for table, column in _BY_NAME.items():
             await connection.execute(f"DELETE FROM {table} WHERE {_THEIRS.format(column)}", person)
+        await instance.read(connection, lock=True)  # or a copy that is being taken would stay
+        await connection.execute(_THEIR_COPIES, person)
     return len(ids), int(deleted.split()[-1])
+
+
+async def predates(connection: Connection, person: str, erased_at: datetime) -> bool:
+    return bool(await connection.fetchval(_PREDATES, person, erased_at))
+
+
+async def undropped(connection: Connection) -> dict[str, datetime]:
+    return {row["name"]: row["horizon"] for row in await connection.fetch(_UNDROPPED)}

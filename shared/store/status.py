@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from arrivals.schemas.log import Watch
+from arrivals.shared.model.health import NOTICEABLE_WAIT, Health
 from arrivals.shared.model.states import Cause, State
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.structs import fetch
@@ -14,15 +15,15 @@ from arrivals.shared.store.structs import fetch
 _WITH_EVIDENCE = """
 SELECT s.*, f.contacts, f.refused_at,
     upper(f.pauses * multirange(tstzrange(NULL, $1))) AS resumed_at
-FROM feed_status_at($1) s JOIN feed f ON f.name = s.feed
+FROM feed_status_at($1, $2, $3) s JOIN feed f ON f.name = s.feed
 """
 # Of one feed, of one person's feeds, or with null of all.
 _STATUS = f"""{_WITH_EVIDENCE}
-WHERE $2::text IS NULL OR feed = $2
-    OR (feed COLLATE "C" > $2 || '.' AND feed COLLATE "C" < $2 || '/')
+WHERE $4::text IS NULL OR feed = $4
+    OR (feed COLLATE "C" > $4 || '.' AND feed COLLATE "C" < $4 || '/')
 ORDER BY feed
 """
-# Of the stale feeds, and those that would be if they were not paused.
+# Of the feeds that are past their own deadline, paused or not.
 _OVERDUE = f"{_WITH_EVIDENCE} WHERE s.stale_at < $1"
 # Each feed's new records on its last local day.
 _NEW_YESTERDAY = """
@@ -74,8 +75,16 @@ class Described(Struct):
     created_at: datetime
 
 
-async def statuses(connection: Connection, name: str | None, *, now: datetime) -> list[Status]:
-    return await fetch(connection, Status, _STATUS, now, name)
+def imposed(health: Health, now: datetime) -> tuple[Cause | None, datetime | None]:
+    """What `feed_status_at` must know of the instance's health."""
+    held = health.held if health.held and now - health.held.since > NOTICEABLE_WAIT else None
+    return health.cause if health.failure else None, held.since if held else None
+
+
+async def statuses(
+    connection: Connection, name: str | None, health: Health, *, now: datetime
+) -> list[Status]:
+    return await fetch(connection, Status, _STATUS, now, *imposed(health, now), name)
 
 
 async def described(connection: Connection, feed: str | None = None) -> list[Described]:
@@ -88,7 +97,7 @@ async def feed_ids(connection: Connection) -> dict[str, int]:
 
 
 async def overdue(connection: Connection, *, now: datetime) -> list[Status]:
-    return await fetch(connection, Status, _OVERDUE, now)
+    return await fetch(connection, Status, _OVERDUE, now, None, None)
 
 
 async def new_yesterday(connection: Connection, *, now: datetime) -> dict[str, int]:

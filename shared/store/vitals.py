@@ -4,7 +4,11 @@ from datetime import datetime, timedelta
 
 from arrivals.shared.base.names import delivery_id
 from arrivals.shared.base.timestamps import micros
+from arrivals.shared.model.health import Health, OfDatabase
+from arrivals.shared.store import incidents, leases
 from arrivals.shared.store.database import Connection
+from arrivals.shared.store.status import imposed
+from arrivals.shared.store.structs import fetch
 
 _TIMED = "current_setting('track_wal_io_timing')::boolean"
 # How often and for how long the WAL has been synced.
@@ -20,7 +24,19 @@ SELECT coalesce(sum(new + updated + duplicate + rejected + ignored), 0) / 60.0,
 FROM delivery WHERE id BETWEEN $1 AND $2 AND NOT backfill AND chunks = 1
 """
 # How many feeds are in each state.
-_STATES = "SELECT state, count(*) FROM feed_status_at($1) GROUP BY state"
+_STATES = "SELECT state, count(*) FROM feed_status_at($1, $2, NULL) GROUP BY state"
+# What the database can say of the instance's health. The clock may have stepped back.
+_EVIDENCE = """
+SELECT abs(extract(epoch FROM clock_timestamp() - proven_at))::float8 AS proof_age, mismatch,
+    beat > 0 OR mismatch IS NOT NULL AS paired, catching_up, missing,
+    current_setting('transaction_read_only')::boolean AS read_only
+FROM instance
+"""
+# The routes whose last attempt failed.
+_FAILING = """
+SELECT id, abs(extract(epoch FROM $1 - failing_since))::float8 AS seconds, failure FROM route
+WHERE failure IS NOT NULL
+"""
 
 
 async def wal(connection: Connection) -> dict[str, float | None]:
@@ -39,8 +55,17 @@ async def last_minute(connection: Connection, *, now: datetime) -> tuple[float, 
     return float(rate), latency.total_seconds()
 
 
-async def states(connection: Connection, *, now: datetime) -> dict[str, int]:
-    return {row[0]: row[1] for row in await connection.fetch(_STATES, now)}
+async def states(connection: Connection, health: Health, *, now: datetime) -> dict[str, int]:
+    return {row[0]: row[1] for row in await connection.fetch(_STATES, now, imposed(health, now)[0])}
+
+
+async def evidence(connection: Connection, *, now: datetime) -> OfDatabase:
+    [found] = await fetch(connection, OfDatabase, _EVIDENCE)
+    found.watchdog_runs = await leases.is_held(connection, "watchdog")
+    found.routes = await incidents.routes(connection)
+    failing = await connection.fetch(_FAILING, now) if found.routes else []
+    found.failing = {row["id"]: (row["seconds"], row["failure"]) for row in failing}
+    return found
 
 
 async def clock(connection: Connection) -> datetime:

@@ -4,25 +4,54 @@ from collections.abc import Collection
 from datetime import date, datetime
 
 from asyncpg import Record
+from msgspec import Struct
 
 from arrivals.shared.base.names import delivery_id
 from arrivals.shared.base.timestamps import micros
 from arrivals.shared.model.accounting import Day
+from arrivals.shared.model.cadence import UNDECIDED
+from arrivals.shared.model.freshness import EMPTY
 from arrivals.shared.store.database import Connection
+from arrivals.shared.store.structs import as_json, fetch
 
 # Some feeds' daily counts.
 _DAYS = "SELECT * FROM feed_day WHERE feed_id = ANY($1) AND day >= $2 ORDER BY feed_id, day"
-# Feeds that are due to learn a cadence. An overdue one keeps what it has learned.
+# Feeds that are due to learn a cadence: after a week, or sooner if they are late by the default.
+# An overdue one keeps what it has learned, unless that is only $3, which stands for undecided.
 _TO_LEARN = """
-SELECT id, name, zone FROM feed
-WHERE NOT watch::jsonb ? 'cadence' AND created_at < $1::timestamptz - interval '7 days'
-    AND coalesce(learned_at, '-infinity') < $1 - CASE
-        WHEN learned IS NULL THEN interval '1 hour' ELSE interval '1 day' END
-    AND (learned IS NULL OR $1 <= late_at)
+SELECT id, name, zone, learned, refused_at IS NOT NULL AS refused FROM feed
+WHERE NOT watch::jsonb ? 'cadence' AND received_at IS NOT NULL AND CASE
+    WHEN learned IS NULL OR learned = $3 THEN
+        (created_at < $1::timestamptz - interval '7 days' OR late_at < $1 OR learned = $3)
+        AND coalesce(learned_at, '-infinity') < $1 - interval '1 hour'
+    ELSE $1 <= late_at AND learned_at < $1 - interval '1 day' END
 ORDER BY learned_at NULLS FIRST LIMIT $2
 """
-# Keep what was learned, if anything.
-_LEARNED = "UPDATE feed SET learned = coalesce($2, learned), learned_at = $3 WHERE id = $1"
+# Keep what was learned.
+_LEARNED = "UPDATE feed SET learned = $2, learned_at = $3 WHERE id = $1"
+# Feeds that have just had records rejected, or have an incident about that.
+_REJECTING = """
+SELECT id, name, $1::timestamptz <@ pauses AS paused FROM feed f
+WHERE name IN (SELECT subject FROM incident WHERE kind = 'rejections' AND closed_at IS NULL)
+    OR (committed_at > $1 - interval '1 hour' AND EXISTS (
+        SELECT FROM feed_day WHERE feed_id = f.id AND day >= $1::date - 2 AND rejected > 0))
+"""
+# A feed's latest deliveries, without imports, which report by themselves. Rejected records count
+# while their letters are listed, unless the body was merely empty.
+_OUTCOMES = """
+SELECT receipt(id) AS received_at, new + updated + duplicate AS accepted,
+    CASE WHEN rejected = 0 THEN 0 ELSE (
+        SELECT coalesce(sum(count), 0) FROM dead_letter
+        WHERE feed_id = $1 AND delivery = d.id AND NOT dismissed AND expires_at > $3
+            AND reason <> ALL($4)) END AS rejected
+FROM (SELECT * FROM delivery WHERE feed_id = $1 ORDER BY id DESC LIMIT $2) d
+WHERE NOT starts_with(parser_version, 'import/') ORDER BY id DESC
+"""
+# Feeds whose own deliveries have waited too long in BULK.
+_STUCK = """
+SELECT w.*, $1::timestamptz <@ f.pauses AS paused FROM waiting w JOIN feed f ON f.name = w.feed
+WHERE stuck_at < $1
+"""
 # Groups with one metric and time: unexplained, explained, and the first unexplained.
 _SHARED_TIMES = """
 SELECT count(*) FILTER (WHERE NOT explained), count(*) FILTER (WHERE explained),
@@ -81,6 +110,12 @@ _POSITIONS = "SELECT count(DISTINCT position) FROM delivery WHERE position BETWE
 _LATEST = "SELECT position, id FROM delivery ORDER BY id DESC LIMIT $1"
 
 
+class Outcomes(Struct):
+    received_at: datetime
+    accepted: int
+    rejected: int
+
+
 async def days(
     connection: Connection, feed_ids: Collection[int], since: date
 ) -> dict[int, list[Day]]:
@@ -91,7 +126,7 @@ async def days(
 
 
 async def to_learn(connection: Connection, limit: int, *, now: datetime) -> list[Record]:
-    return await connection.fetch(_TO_LEARN, now, limit)
+    return await connection.fetch(_TO_LEARN, now, limit, as_json(UNDECIDED))
 
 
 async def set_learned(
@@ -137,3 +172,17 @@ async def log_positions(connection: Connection, first: int, last: int) -> int:
 
 async def latest_deliveries(connection: Connection, limit: int) -> list[tuple[int, bytes]]:
     return [(row[0], row[1]) for row in await connection.fetch(_LATEST, limit)]
+
+
+async def rejecting(connection: Connection, *, now: datetime) -> list[Record]:
+    return await connection.fetch(_REJECTING, now)
+
+
+async def outcomes(
+    connection: Connection, feed_id: int, limit: int, *, now: datetime
+) -> list[Outcomes]:
+    return await fetch(connection, Outcomes, _OUTCOMES, feed_id, limit, now, list(EMPTY))
+
+
+async def stuck(connection: Connection, *, now: datetime) -> list[Record]:
+    return await connection.fetch(_STUCK, now)

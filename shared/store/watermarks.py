@@ -12,6 +12,7 @@ from arrivals.shared.store.database import Connection
 _NEWEST = """
 SELECT micros(event_time_utc) AS time, received_at, coalesce(end_time_utc, event_time_utc) AS end
 FROM observation_detail WHERE series_id = $1 AND NOT deleted AND NOT 'future' = ANY(flags)
+    AND event_time_utc <= coalesce($2::timestamptz + '5 minutes', 'infinity')
 ORDER BY event_time_utc DESC LIMIT 1
 """
 # The newest event time in the feed's last delivery that had any.
@@ -21,12 +22,17 @@ ORDER BY id DESC LIMIT 1
 """
 
 
-async def recompute(connection: Connection, feed: FeedState, series: Iterable[Series]) -> None:
-    """The caller holds the feed's lock, and then settles and saves it."""
+async def recompute(
+    connection: Connection, feed: FeedState, series: Iterable[Series], by: datetime | None = None
+) -> None:
+    """The caller holds the feed's lock, and then settles and saves it.
+
+    With `by`, rows that lie ahead of that time do not count, and the marks are taken anew.
+    """
     for each in series:
-        row = await connection.fetchrow(_NEWEST, each.id)
+        row = await connection.fetchrow(_NEWEST, each.id, by)
         time, at, to = (row["time"], row["received_at"], row["end"]) if row else (None,) * 3
-        if time != each.newest:
+        if by or time != each.newest:
             each.newest, each.advanced_at, each.advanced_to, each.fresh_at = time, at, to, None
         freshness.reconsider(feed, [each])
 

@@ -7,8 +7,10 @@ from datetime import timedelta
 
 import uvloop
 
-from arrivals.services.watchdog.sweep import Pipeline, sweep
+from arrivals.services.watchdog.sweep import sweep
 from arrivals.shared.base.timestamps import utc_now
+from arrivals.shared.model.health import Health
+from arrivals.shared.model.states import Condition
 from arrivals.shared.store import database, incidents
 from tests.bench import sites
 from tests.bench.workloads import Workload, requests
@@ -19,7 +21,7 @@ async def timed_sweep(site, **later):
     now = utc_now() + timedelta(**later)
     async with database.connect(site.instance.database_url) as connection, connection.transaction():
         start = time.perf_counter()
-        changes = await sweep(connection, Pipeline(), timedelta(), now=now)
+        changes = await sweep(connection, Health(Condition.OK, [], True, True, None), None, now=now)
         await incidents.record(connection, changes, now=now)
         seconds = time.perf_counter() - start
         await connection.execute("DELETE FROM incident")

@@ -4,10 +4,9 @@ import signal
 
 import psutil
 
-from arrivals.services.cli.local.instance import free_port
 from arrivals.services.watchdog.emergency import Emergency
-from arrivals.shared.base.sealing import Sealer
 from arrivals.shared.base.timestamps import utc_now
+from arrivals.shared.model.health import unreachable
 from arrivals.shared.store import database
 from tests.harness import sample, stop, until
 
@@ -35,7 +34,7 @@ def test_wrong_credentials_reach_a_person_and_an_uptime_monitor(site, inbox):
 
 def test_outages_of_either_server_are_told_once_even_from_a_cold_start(parts, inbox):
     parts.run("alert", "add", inbox.route)
-    parts.start("receipt")
+    parts.start("receipt", "validation", "commit")
     expected = []
     for server, name in ((parts.postgres, "database"), (parts.nats, "broker")):
         parts.stop_server(server)
@@ -74,10 +73,10 @@ def test_a_suspended_copy_is_replaced_and_a_crash_loses_no_alert(parts, inbox):
 
 def test_an_outage_that_one_copy_has_stored_is_not_stored_again_by_another(parts):
     async def both_stand_down(js):
-        away, now = f"postgresql://nobody@127.0.0.1:{free_port('127.0.0.1')}/none", utc_now()
-        copies = [Emergency(away, Sealer(parts.settings), lambda: js._nc) for _ in range(2)]
+        now = utc_now()
+        copies = [Emergency(parts.settings, lambda: js._nc) for _ in range(2)]
         for copy in copies:
-            await copy.speak_up(now, now=now)
+            await copy.speak_up(unreachable("database", now), now=now)
         async with database.connect(parts.instance.database_url) as connection:
             for copy in copies:
                 await copy.stand_down(connection, now=now)

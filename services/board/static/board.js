@@ -14,6 +14,7 @@ async function refresh() {
     if (!fresh) throw new Error(page.querySelector("h1")?.textContent);
     if (page.title !== document.title) location.reload();
     if (getSelection().isCollapsed) replace(live, fresh);
+    replaceIfChanged("health", page);
     loadedAt = new Date();
     offline.hidden = true;
     document.body.classList.remove("outdated");
@@ -24,6 +25,12 @@ async function refresh() {
   } finally {
     busy = false;
   }
+}
+
+// A screen reader announces the banner whenever it is replaced.
+function replaceIfChanged(id, page) {
+  const [held, fresh] = [document.getElementById(id), page.getElementById(id)];
+  if (held.innerHTML !== fresh.innerHTML) held.replaceChildren(...fresh.childNodes);
 }
 
 function replace(live, fresh) {

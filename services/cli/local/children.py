@@ -85,7 +85,8 @@ class Child:
             )
             pause = 0 if monotonic() - started > 30 else min(pause * 2 + 0.1, 5)
             await asyncio.sleep(pause)
-            self.spawn()
+            with suppress(OSError):  # as on a full disk; the next round tries again
+                self.spawn()
 
     async def stop(self) -> None:
         process = self.process

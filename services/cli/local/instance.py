@@ -8,19 +8,22 @@ import secrets
 import socket
 import sys
 from collections.abc import AsyncIterator, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from pathlib import Path
+
+import asyncpg
+import click
 
 from arrivals.schemas.settings import Settings
 from arrivals.services.cli.local.broker import broker
 from arrivals.services.cli.local.children import Child
 from arrivals.services.cli.local.postgres import postgres
+from arrivals.services.cli.local.room import thaw
 from arrivals.shared.base.errors import WrongUse
-from arrivals.shared.base.home import Instance, new_key, read_instance
+from arrivals.shared.base.home import Instance, new_key, read_instance, with_instance
 from arrivals.shared.base.journal import journal
-from arrivals.shared.broker import connection, streams
-from arrivals.shared.store import database
-from arrivals.shared.store.migrate import migrate
+from arrivals.shared.hosting.connections import Connections
+from arrivals.shared.instance.preparing import prepare
 
 # Below the range that the system hands out to outgoing connections.
 _PRIVATE_PORTS = range(20000, 32000)
@@ -133,11 +136,15 @@ def service(
     return Child("+".join(names), command, {"env": environment, "pass_fds": [lock]})
 
 
-async def prepare(settings: Settings, instance: Instance) -> None:
-    async with connection.connect(instance.nats_url) as client:
-        await streams.ensure(client.jetstream(timeout=60), settings, update=True)
-    async with database.connect(instance.database_url) as opened:
-        await migrate(opened)
+class _Starting(Connections):
+    def tell(self, message: str) -> None:
+        click.echo(message, err=True)
+
+
+async def _prepare(settings: Settings) -> None:
+    async with _Starting(settings) as via:
+        with suppress(asyncpg.ReadOnlySQLTransactionError):  # the watchdog says so
+            await prepare(via)
 
 
 @asynccontextmanager
@@ -146,8 +153,10 @@ async def everything(
 ) -> AsyncIterator[None]:
     """Receipt starts last and stops first, so its readiness speaks for the rest."""
     async with AsyncExitStack() as stack:
-        await stack.enter_async_context(running(servers(settings.home, instance, lock)))
-        await prepare(settings, instance)
+        nats, cluster = servers(settings.home, instance, lock)
+        await stack.enter_async_context(running([nats, cluster]))
+        await _prepare(with_instance(settings, instance))
+        stack.callback(asyncio.create_task(thaw(nats, settings.home, instance)).cancel)
         for processes in (enumerate(behind_receipt, 1), enumerate([["receipt"]])):
             children = [service(*each, settings, instance, lock) for each in processes]
             await stack.enter_async_context(running(children))

@@ -10,7 +10,17 @@ from tests.unit.release.documents import Document, documents, released_tags
 from tests.unit.release.finding import tagged, tags, with_fields
 
 # A new tag goes here, until a release's fixture holds it.
-UNRELEASED = {"replay.2"}
+UNRELEASED = {
+    "replay.2",
+    "canary.1",
+    "clock_step.1",
+    "deferred.1",
+    "catch_up.1",
+    "mark.1",
+    "connector.1",
+    "archive.1",
+    "trimmed.1",
+}
 
 # An array has no keys, so two fields that changed places would still encode to the same bytes.
 # These are the released orders, by tag or by the field that holds the array.

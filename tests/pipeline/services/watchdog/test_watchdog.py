@@ -7,18 +7,18 @@ from datetime import timedelta
 import pytest
 
 from arrivals.schemas.log import Delivery
-from arrivals.services.watchdog import chores
+from arrivals.services.watchdog import chores, telling
 from arrivals.services.watchdog.outbox import Outbox
-from arrivals.services.watchdog.service import look_at
-from arrivals.services.watchdog.sweep import Pipeline, sweep
+from arrivals.services.watchdog.sweep import sweep
 from arrivals.shared.base.names import delivery_id
 from arrivals.shared.base.sealing import Sealer
 from arrivals.shared.base.timestamps import micros, utc_now
 from arrivals.shared.broker import connection, streams
 from arrivals.shared.broker.log import Log
+from arrivals.shared.instance.observing import Observer
 from arrivals.shared.store import database, incidents
 from arrivals.shared.store.leases import Lease, LeaseLost
-from tests.harness import Parts, sample, stamp, stop
+from tests.harness import Parts, sample, stamp
 
 
 class World:
@@ -28,7 +28,8 @@ class World:
         self.parts, self.inbox, self.run = parts, inbox, runner.run
         self.log, self.pool = Log(client), pool
         self.now, self.flowing = utc_now(), True
-        self.lease = Lease("watchdog", 600)
+        self.lease = Lease("watchdog", 50)
+        self.observer = Observer(parts.settings, lambda: client)
         self.outbox = Outbox(pool, self.lease, Sealer(parts.settings), lambda: self.now)
 
     def deliver(self, feed, body, *, wait=True, **more):
@@ -43,16 +44,21 @@ class World:
         return sample(stamp(self.now), value, **more)
 
     async def _pass(self, with_chores):
-        pipeline = await look_at(self.log.client, Pipeline(), now=self.now)
         async with self.pool.acquire() as opened:
             assert await self.lease.renew(opened)
-            changes = await sweep(opened, pipeline, timedelta(), now=self.now)
+            health = await self.observer.look()
+            open_now = await incidents.open_now(opened, telling.KINDS)
+            if with_chores:
+                await chores.judge_feeds(opened, self.lease, now=self.now)
             async with self.lease.fenced(opened):
-                await incidents.record(opened, changes, now=self.now)
+                ours = telling.changes(health, open_now, calm=True, at_work=True, now=self.now)
+                await incidents.record(opened, ours, now=self.now)
+                theirs = await sweep(opened, health, None, now=self.now)
+                await incidents.record(opened, theirs, now=self.now)
             if with_chores:
                 settings = self.parts.settings.model_copy(update={"digest": self.digest})
-                await chores.do_due(opened, self.log, self.lease, settings, now=self.now)
-            await self.outbox.start_due(opened, await incidents.routes(opened), healthy=True)
+                await chores.do_due(opened, self.log, self.lease, settings, health, now=self.now)
+            await self.outbox.start_due(opened, self.observer.evidence.database, health)
         await asyncio.gather(*self.outbox.tasks.values())
 
     digest = "off"
@@ -85,7 +91,8 @@ def pipeline(tmp_path_factory):
 @pytest.fixture
 def world(pipeline, inbox):
     tables = (
-        "feed, series, observation, delivery, feed_day, dead_letter, incident, route, lease, job"
+        "feed, series, observation, delivery, feed_day, dead_letter, incident, route, lease, job, "
+        "silence, rhythms_judged, deferred"
     )
     pipeline.wait()
     pipeline.sql(f"TRUNCATE {tables} CASCADE")
@@ -98,7 +105,9 @@ def world(pipeline, inbox):
             return await database.pool(pipeline.instance.database_url, 3)
 
         pool = runner.run(open_pool())
-        yield World(pipeline, inbox, runner, runner.run(connecting.__aenter__()), pool)
+        world = World(pipeline, inbox, runner, runner.run(connecting.__aenter__()), pool)
+        yield world
+        runner.run(world.observer.aclose())
         runner.run(pool.close())
         runner.run(connecting.__aexit__(None, None, None))
 
@@ -175,21 +184,6 @@ def test_a_stationary_phone_is_alive_with_nothing_new(world):
     world.expect_one_alert_then_a_recovery(
         feed.feed, "nothing_new", lambda: world.deliver(feed, fix() | {"t": "p"})
     )
-
-
-def test_a_stopped_commit_service_is_one_incident(world):
-    feeds = [continuous(world) for _ in range(5)]
-    for feed in feeds:
-        world.deliver(feed, world.reading())
-    stop(world.parts.commit)
-    try:
-        for _ in range(4):
-            world.after(minutes=10)
-            for feed in feeds:
-                world.deliver(feed, world.reading(), wait=False)
-    finally:
-        world.parts.commit = world.parts.start("commit")
-    world.expect_one_alert_then_a_recovery("pipeline", "backlog", world.parts.wait)
 
 
 def test_declared_items_that_are_not_stored_are_an_incident(world):

@@ -1,0 +1,73 @@
+"""Commit's watch over the two stores: it writes only while they belong together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from time import monotonic
+
+import asyncpg
+
+from arrivals.shared.base.outages import OUTAGES
+from arrivals.shared.broker import streams
+from arrivals.shared.hosting.connections import Connections
+from arrivals.shared.hosting.runtime import Runtime
+from arrivals.shared.instance import pairing
+from arrivals.shared.store.database import Pool
+
+_BEAT_SECONDS = 1
+
+
+class Stores:
+    def __init__(self, runtime: Runtime, pool: Pool) -> None:
+        self._runtime, self._pool = runtime, pool
+        self._checked_until = self._beat_at = 0.0
+        self._more_copies = False
+        self._reconnects = 0
+
+    async def _check(self) -> None:
+        client = self._runtime.client
+        async with self._pool.acquire() as connection:
+            even = await pairing.is_even(connection, client)
+        if self._more_copies or not even:
+            # On a connection of its own, since an erasure may take longer than a commit should.
+            async with Connections(self._runtime.settings, client) as via:
+                await pairing.pair(via)
+            self._more_copies = False
+        self._checked_until = monotonic() + _BEAT_SECONDS
+
+    async def one_pass(self) -> None:
+        """No work comes from a broker that has lost its streams, so this must not wait for any."""
+        if self._reconnects != (count := self._runtime.client.stats["reconnects"]):
+            await streams.ensure(self._runtime.js, self._runtime.settings)
+            self._reconnects = count
+        with suppress(pairing.Mismatch):  # it is on record, and the watchdog tells it
+            await self._check()
+
+    @asynccontextmanager
+    async def writing(self) -> AsyncIterator[None]:
+        """Around a batch."""
+        if monotonic() > self._checked_until:
+            await self._check()
+        try:
+            yield
+        except BaseException:
+            self._checked_until = 0
+            raise
+
+    async def landed(self) -> None:
+        """Work has travelled the whole pipeline, which is what health rests on."""
+        if monotonic() > self._beat_at + _BEAT_SECONDS:
+            with suppress(asyncpg.LockNotAvailableError):  # someone else is at it
+                await self._beat(proven=True)
+                self._beat_at = monotonic()
+
+    async def _beat(self, *, proven: bool) -> None:
+        async with self._pool.acquire() as connection:
+            self._more_copies |= await pairing.beat(connection, self._runtime.client, proven=proven)
+
+    async def close(self) -> None:
+        """It takes two beats for any earlier copy of the database to show as older."""
+        with suppress(asyncpg.PostgresError, *OUTAGES):
+            async with asyncio.timeout(2):
+                for _ in range(2 if self._runtime.connected() else 0):
+                    await self._beat(proven=False)

@@ -1,0 +1,40 @@
+"""Noticing that a large share of a feed's records is rejected, even though some land."""
+
+from datetime import datetime, timedelta
+
+from arrivals.shared.model.incidents import Finding
+from arrivals.shared.model.states import Cause, Kind
+from arrivals.shared.store.watching import Outcomes
+
+LOOK_BACK = 200
+_SHARE, _LEAST = 0.25, 20
+_CLEAN_RUN = 10
+# In a busy feed, the last few deliveries say little.
+_LEAST_SPAN = timedelta(seconds=30)
+
+
+def finding(feed: str, latest: list[Outcomes], *, muted: bool) -> Finding | None:
+    """`latest` is newest first. Any run of them that reaches the present may show the share."""
+    accepted = rejected = clean = 0
+    found: tuple[int, int, datetime] | None = None
+    for each, older in zip(latest, [*latest[1:], None], strict=True):
+        accepted, rejected = accepted + each.accepted, rejected + each.rejected
+        clean = 0 if each.rejected else clean + bool(each.accepted)
+        if older and latest[0].received_at - older.received_at < _LEAST_SPAN:
+            continue
+        if rejected >= max(_LEAST, _SHARE * (accepted + rejected)):
+            found = accepted, rejected, each.received_at
+            break
+        if clean >= _CLEAN_RUN:
+            break
+    if found is None:
+        return None
+    accepted, rejected, since = found
+    cause = Cause.MANY_REJECTED if accepted else Cause.ALL_REJECTED
+    return Finding(
+        Kind.REJECTIONS, feed, feed, cause,
+        f"{feed}: {'many' if accepted else 'all'} of its records are rejected",
+        f"{rejected:,} of its last {accepted + rejected:,} records were rejected. The log has "
+        "them, so a replay can bring them in once they can be read.",
+        f"arrivals dead-letters drift {feed}", since, muted,
+    )  # fmt: skip

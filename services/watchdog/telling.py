@@ -1,0 +1,39 @@
+"""From the instance's health to its incidents: one for an outage, whatever its cause becomes."""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from arrivals.shared.model.health import CERTAIN, Health
+from arrivals.shared.model.incidents import Finding, Incident, Transitions, transitions
+from arrivals.shared.model.states import Kind
+
+_STOPS = Kind.OUTAGE, Kind.MISMATCH
+KINDS = (*_STOPS, Kind.STORAGE, Kind.HISTORY, Kind.ALERTING, Kind.WATCHDOG)
+
+
+def outage(health: Health, *, calm: bool) -> Finding | None:
+    """The cause to alert on, once it is time. Just after a start or a step, waits mislead."""
+    stops = [each for each in health.findings if each.kind in _STOPS]
+    due = any(not each.muted and (calm or each.cause in CERTAIN) for each in stops)
+    return replace(stops[0], muted=False) if due else None
+
+
+def changes(
+    health: Health, open_now: list[Incident], *, calm: bool, at_work: bool, now: datetime
+) -> Transitions:
+    """A lost broker needs someone to act, so it is told even in the middle of an outage."""
+    due = outage(health, calm=calm)
+    found = [e for e in health.findings if e.kind in KINDS and e.kind is not Kind.OUTAGE]
+    # That no one holds the lease is no news to a watchdog that is just taking it.
+    found = [e for e in found if e.kind is not Kind.WATCHDOG or not at_work]
+    if due and due.kind is Kind.OUTAGE:
+        subjects = [each.subject for each in open_now if each.kind in _STOPS]
+        ours = [each.subject for each in open_now if each.kind is Kind.OUTAGE]
+        found += [replace(due, subject=each) for each in (ours if subjects else [due.subject])]
+    result = transitions(open_now, found, now=now)
+    if not health.landing:  # only a write shows a recovery, and what we cannot see has not had one
+        result.closed = [each for each in result.closed if each.kind is Kind.ALERTING]
+    if due:  # a full disk is nearly full too
+        result.opened = [each for each in result.opened if each.kind is not Kind.STORAGE]
+    return result
