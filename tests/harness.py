@@ -1,6 +1,7 @@
 """Real servers and services for tests, and a user's ways of talking to them."""
 
 import asyncio
+import itertools
 import json
 import os
 import signal
@@ -61,9 +62,13 @@ def stable(rows):
     ]
 
 
-def two_free_ports():
-    port = local.free_port("127.0.0.1")
-    return port, local.free_port("127.0.0.1", besides=[port])
+# A port may stay unused for long after it is chosen, so each of pytest's workers has its own.
+_FIRST_PORT = 10_000 + 2000 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw3")[2:]) % 8000
+_PORTS = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + 2000))
+
+
+def own_port():
+    return next(each for each in _PORTS if local.is_free("127.0.0.1", each))
 
 
 def ready(port, path="/readyz"):
@@ -137,7 +142,7 @@ class Site:
 
     def __init__(self, home, **environment):
         self.home = home
-        self.port, self.board_port = two_free_ports()
+        self.port, self.board_port = own_port(), own_port()
         self.environment = {"ARRIVALS_HOME": str(home), **_ANY_DISK, **environment}
         self.http = httpx.Client(timeout=60)
         self.output = home.with_suffix(".log")
@@ -182,12 +187,16 @@ class Site:
         added = self.json("feed", "add", name, *options)
         return Feed(self, **{key: added[key] for key in Feed.__match_args__[1:]})
 
-    def sql(self, query, *arguments):
+    def sql(self, query, *arguments, url=None):
         async def fetch():
-            async with database.connect(self.instance.database_url) as opened:
+            async with database.connect(url or self.instance.database_url) as opened:
                 return [dict(row) for row in await opened.fetch(query, *arguments)]
 
         return asyncio.run(fetch())
+
+    def copy(self, source, target):
+        """A store's folder, with its owner."""
+        subprocess.run(["cp", "-a", source, target], check=True)
 
     def broker(self, action):
         """Run a coroutine function that takes an administrator's JetStream context."""
@@ -268,7 +277,7 @@ class Parts(Site):
         asyncio.run(server.stop())
 
     def start(self, *services, port=None, wait=True, **environment):
-        health = local.free_port("127.0.0.1")
+        health = own_port()
         options = [
             "--health-port",
             health,

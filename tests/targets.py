@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -65,6 +66,7 @@ class Inbox:
 
     def __init__(self):
         self.alerts, self.pings, self.refused, self.broken = [], [], 0, False
+        self.times = []
 
     def answer(self, request):
         if self.broken:
@@ -73,6 +75,7 @@ class Inbox:
         if request.method == "GET":
             self.pings.append(request.path)
         else:
+            self.times.append(time.monotonic())
             self.alerts.append(json.loads(request.body))
         return 200, b""
 

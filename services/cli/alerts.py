@@ -62,7 +62,7 @@ async def remove(invocation: Invocation, number: int) -> None:
 @click.argument("number", metavar="[ID]", type=int, required=False)
 async def test(invocation: Invocation, number: int | None) -> int:
     """Send a test alert now, to one route or to all. Exits 1 if one fails."""
-    errors = await alerting.try_routes(invocation, number, now=utc_now())
+    errors = await alerting.try_routes(invocation, number)
     invocation.report_rows(
         [
             {"id": e.id, "target": e.shown, "sent": not why, "error": why}

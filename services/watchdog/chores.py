@@ -3,14 +3,16 @@
 import asyncio
 from collections import Counter
 from datetime import datetime
-from statistics import median
 
+import msgspec
+
+from arrivals.schemas.log import Watch
 from arrivals.schemas.settings import Settings
 from arrivals.services.watchdog import audits, learning, metrics, sweep
+from arrivals.services.watchdog.learning import Past
 from arrivals.services.watchdog.rhythm import STRIDE
-from arrivals.shared.base.timestamps import zone_or_utc
 from arrivals.shared.broker.log import Log
-from arrivals.shared.model.cadence import UNDECIDED
+from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.model.health import Health
 from arrivals.shared.model.incidents import Alert, Incident, Route, RouteKind
 from arrivals.shared.model.states import Cause, Kind
@@ -34,30 +36,28 @@ _LEARNED_AT_ONCE = 200
 _MOST_LINES = 15
 
 
+async def _past(connection: Connection, feed: FeedState, refused: bool, now: datetime) -> Past:
+    days = await watching.days(connection, [feed.id], (now - learning.LOOK_BACK).date())
+    newest = max(((e.newest, e.id) for e in feed.series.values() if e.newest), default=None)
+    occasions = (
+        await rhythms.occasions(connection, newest[1], newest[0], STRIDE, 15) if newest else []
+    )
+    return Past(days[feed.id], feed.schedule.zone, feed.series.keys(), occasions, refused)
+
+
 async def learn(connection: Connection, lease: Lease, *, now: datetime) -> None:
     for row in await watching.to_learn(connection, _LEARNED_AT_ONCE, now=now):
-        zone, first = zone_or_utc(row["zone"]), (now - learning.LOOK_BACK).date()
-        days = (await watching.days(connection, [row["id"]], first))[row["id"]]
-        times = learning.arrivals([(each.day, each.slots) for each in days], zone)
-        times = [each for each in times if each <= now.timestamp()]  # the clock was once ahead
-        lag = median([each.lag for each in days if each.slots] or [0])
-        watch, learned = learning.learn(times, lag, zone, now=now), row["learned"]
-        if watch is None and learned in (None, as_json(UNDECIDED)):
-            weekly = learning.may_be_weekly(days, await _occasions(connection, row["name"]))
-            watch, learned = UNDECIDED if weekly and not row["refused"] else None, None
+        feed = await feeds.read(connection, row["name"])
+        before = msgspec.json.decode(feed.learned, type=Watch) if feed.learned else None
+        watch = learning.cadence_of(
+            await _past(connection, feed, row["refused"], now), before, now=now
+        )
         async with lease.fenced(connection):
             await watching.set_learned(
-                connection, row["id"], as_json(watch) if watch else learned, now=now
+                connection, feed.id, as_json(watch) if watch else None, now=now
             )
-            await feeds.reschedule(connection, [row["name"]])
+            await feeds.reschedule(connection, [feed.name])
         await asyncio.sleep(0)
-
-
-async def _occasions(connection: Connection, name: str) -> list[float]:
-    """Those of the feed's metric that has the newest data."""
-    series = (await feeds.read(connection, name)).series.values()
-    newest = max(((each.newest, each.id) for each in series if each.newest), default=None)
-    return await rhythms.occasions(connection, newest[1], newest[0], STRIDE, 15) if newest else []
 
 
 def digest(statuses: list[Status], yesterday: dict[str, int], open_now: list[Incident]) -> Alert:

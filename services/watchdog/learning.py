@@ -1,21 +1,64 @@
 """Learning a cadence from when a feed's data has arrived."""
 
 import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import pairwise
 from statistics import median
 
 from arrivals.schemas.log import Cadence, Watch
+from arrivals.services.watchdog import rhythm
 from arrivals.shared.model.accounting import SLOT_SECONDS, Day
-from arrivals.shared.model.cadence import CONTINUOUS
+from arrivals.shared.model.cadence import CONTINUOUS, is_guess
 
 LOOK_BACK = timedelta(days=63)
 # A whole week shows the weekend.
 _LEARN_AFTER = 7 * 86400
 _HOUR, _DAY = 3600, 86400
+# The least patience with a sender that syncs when it can, and with one that does so once a day.
+_WHEN_IT_CAN, _ONCE_A_DAY = 30 * _HOUR, 46 * _HOUR
 
 # A gap's start in seconds of the local day, and its length.
 Gap = tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Past:
+    """What is known of a feed. `occasions` are its latest event times, about one a day at most."""
+
+    days: list[Day]
+    zone: tzinfo
+    metrics: Collection[str] = ()
+    occasions: Sequence[float] = ()
+    refused: bool = False
+
+
+def cadence_of(past: Past, before: Watch | None, *, now: datetime) -> Watch | None:
+    """What can be learned, or else what was learned before, or else a guess, or else None."""
+    times = arrivals([(each.day, each.slots) for each in past.days], past.zone)
+    times = [each for each in times if each <= now.timestamp()]  # the clock was once ahead
+    lag = median([each.lag for each in past.days if each.slots] or [0])
+    least = rhythm.least_patience(past.metrics)
+    if found := learn(times, lag, least, past.zone, now=now):
+        return found
+    if not is_guess(before):
+        return before
+    # One sync may be several requests, but they come together.
+    spread = [
+        each.slots.bit_length() - (each.slots & -each.slots).bit_length() for each in past.days
+    ]
+    if past.refused or max(spread, default=0) > 2 or not any(each.new for each in past.days):
+        return None
+    stale = max(least, 8.5 * _DAY if _may_be_weekly(past) else _ONCE_A_DAY)
+    return Watch(Cadence(every=_DAY, grace=stale - _DAY))
+
+
+def _may_be_weekly(past: Past) -> bool:
+    """It has come just once, or days apart. Two weeks of daily history speak for a daily feed."""
+    heard, occasions = [each.day for each in past.days if each.deliveries], past.occasions
+    daily = len(occasions) > 14 and occasions[-1] - occasions[-15] < 21 * _DAY
+    return not daily and all((b - a).days >= 4 for a, b in pairwise(heard))
 
 
 def arrivals(days: list[tuple[date, int]], zone: tzinfo) -> list[float]:
@@ -28,8 +71,13 @@ def arrivals(days: list[tuple[date, int]], zone: tzinfo) -> list[float]:
     return times
 
 
-def learn(times: list[float], lag: float, zone: tzinfo, *, now: datetime) -> Watch | None:
-    """None while there is too little to go on. `lag` is how old the newest data usually is."""
+def learn(
+    times: list[float], lag: float, least: float, zone: tzinfo, *, now: datetime
+) -> Watch | None:
+    """None while there is too little to go on.
+
+    `lag` is how old the newest data usually is, and `least` the patience that its metrics need.
+    """
     if len(times) < 2 or now.timestamp() - times[0] < _LEARN_AFTER:
         return None
     steps = _without_missed_beats([(a, b - a) for a, b in pairwise(times)])
@@ -43,10 +91,24 @@ def learn(times: list[float], lag: float, zone: tzinfo, *, now: datetime) -> Wat
     longest = max([usual, *lengths[rank - 1 : rank]]) + SLOT_SECONDS
     stale = min(3 * longest, 2 * longest + _HOUR, 1.25 * longest + 4 * _HOUR)
     stale = max(stale, 1.5 * lag, (CONTINUOUS.every or 0) + CONTINUOUS.grace)
+    if usual > 3 * SLOT_SECONDS and not _is_clockwork(steps):
+        # A phone decides for itself when to sync, and is sometimes most of a day late.
+        patience = max(least, _ONCE_A_DAY) if usual > _DAY / 2 else _WHEN_IT_CAN
+        stale = max(
+            stale,
+            patience * (1 - (quiet[1] if quiet else 0) / _DAY),
+            usual + _DAY * (usual > 4 * _DAY),
+        )
     minutes = (
         None if quiet is None else (round(quiet[0] / 60) % 1440, round(sum(quiet) / 60) % 1440)
     )
     return Watch(Cadence(every=longest, grace=round((stale - longest) / 60) * 60), quiet=minutes)
+
+
+def _is_clockwork(steps: list[Gap]) -> bool:
+    """Whether it comes on a timer, which is exact to a slot."""
+    usual = median(length for _, length in steps)
+    return sum(abs(length - usual) <= SLOT_SECONDS for _, length in steps) >= 0.75 * len(steps)
 
 
 def _without_missed_beats(steps: list[Gap]) -> list[Gap]:
@@ -95,18 +157,3 @@ def _awake(gap: Gap, quiet: Gap | None) -> float:
     return length - sum(
         max(0, min(start + length, at + quiet[1]) - max(start, at)) for at in nights
     )
-
-
-def may_be_weekly(days: list[Day], occasions: list[float]) -> bool:
-    """For a feed too new to learn from: it has come just once, or once in four days or more.
-
-    `occasions` are event times. Two weeks of daily ones speak for a daily feed.
-    """
-    heard = [each.day for each in days if each.deliveries]
-    apart = all((b - a).days >= 4 for a, b in pairwise(heard))
-    # One sync may be several requests, but they come together.
-    brief = all(
-        each.slots.bit_length() - (each.slots & -each.slots).bit_length() < 3 for each in days
-    )
-    daily = len(occasions) > 14 and occasions[-1] - occasions[-15] < 21 * _DAY
-    return apart and brief and not daily and any(e.new for e in days)

@@ -41,7 +41,7 @@ async def _silences(connection: Connection, due: Due, now: datetime) -> list[Sil
     }
     told = await rhythms.stopped(connection, feed.id, now=now)
     silences = []
-    for metric, found in rhythm.stopped(occasions).items():
+    for metric, found in rhythm.stopped(occasions, feed.created_at.timestamp()).items():
         series, last = feed.series[metric], occasions[metric][-1]
         same = [
             each.since

@@ -89,7 +89,7 @@ class Outbox:
                     now = self._clock()
                     await incidents.settle_alert(connection, number, None if sent else now + wait)
                     error = None if sent else alerting.NOT_TAKEN
-                    await incidents.note_result(connection, route.id, error, now=now)
+                    await incidents.note_result(connection, route.id, error)
             journal.info("alert_sent" if sent else "alert_failed", route=route.id, feed=alert.feed)
 
     async def _ping(self, route: Route, fresh_at: datetime | None) -> None:
@@ -106,6 +106,6 @@ class Outbox:
         except httpx.HTTPError as failure:  # its text would show the URL
             error = f"it cannot be reached ({type(failure).__name__})"
         async with self._pool.acquire() as connection:
-            await incidents.note_result(connection, route.id, error or None, now=self._clock())
+            await incidents.note_result(connection, route.id, error or None)
             if fresh_at and not error:
                 await incidents.pinged(connection, route.id, fresh_at)

@@ -52,9 +52,10 @@ class Watchdog:
         self._health = Health(Condition.DEGRADED, [], False, False, None)  # until the first look
         self._looked = asyncio.Condition()
         self._looked_at, self._ticked = utc_now(), monotonic()
-        self._started = self._recorded = self._swept = self._judged = monotonic()
+        self._started = self._swept = self._judged = monotonic()
+        self._unrecorded: float | None = None  # since when a look has waited for `tell`
         self._disturbed: float | None = None
-        self._told = self._listening = False
+        self._told = False
         self._refusals: dict[str, datetime] = {}
 
     @property
@@ -63,30 +64,31 @@ class Watchdog:
         return monotonic() - since >= self._runtime.settings.outage_seconds
 
     async def look(self) -> None:
-        await self._listen()
         now, ticked = utc_now(), monotonic()
         passed = ticked - self._ticked
         step = (now - self._looked_at).total_seconds() - passed
         if abs(step) > _STEP_SECONDS or passed > _SUSPENDED_SECONDS:
-            self._disturbed = self._recorded = self._swept = self._judged = ticked
-        oldest = min(self._recorded, self._swept, self._judged)
+            self._disturbed = self._swept = self._judged = ticked
+            self._unrecorded = None
+        oldest = min(self._unrecorded or ticked, self._swept, self._judged)
         self._observer.at_work = ticked - oldest < _STALLED_SECONDS
         health = await self._observer.look()
         self._health, self._looked_at, self._ticked = health, now, ticked
         vitals.show(health, self._observer.evidence.broker)
+        self._unrecorded = self._unrecorded or monotonic()
         async with self._looked:
             self._looked.notify_all()
         if health.landing:
             self._told &= not self._observer.at_work
         else:  # these are not stalled just because a store is away
             self._swept = self._judged = ticked
-        if not self._told and monotonic() - self._recorded > _UNRECORDED_SECONDS:
+        if not self._told and monotonic() - self._unrecorded > _UNRECORDED_SECONDS:
             stalled = [e for e in health.findings if e.kind is Kind.WATCHDOG]
             due = telling.outage(health, calm=self._calm)
             if finding := due or (None if self._observer.at_work else next(iter(stalled), None)):
                 await self._emergency.speak_up(finding, now=now)
 
-    async def _listen(self) -> None:
+    async def listen(self) -> None:
         async def refused(message: Msg) -> None:
             event = msgspec.json.decode(message.data, type=Refused)
             self._refusals[event.feed] = event.at
@@ -94,10 +96,11 @@ class Watchdog:
         async def answer(message: Msg) -> None:
             await message.respond(msgspec.json.encode(await self._observer.look()))
 
-        if not self._listening and (client := self._runtime.connected()):
-            await client.subscribe(subjects.REFUSED, cb=refused)
-            await client.subscribe(subjects.HEALTH, queue="watchdog", cb=answer)
-            self._listening = True
+        while (client := self._runtime.connected()) is None:
+            await asyncio.sleep(0.05)
+        await client.subscribe(subjects.REFUSED, cb=refused)
+        await client.subscribe(subjects.HEALTH, queue="watchdog", cb=answer)
+        await self._runtime.stopping.wait()
 
     def after_each_look(self, work: Callable[[], Awaitable[None]]) -> Callable[[], Awaitable[None]]:
         async def one_pass() -> None:
@@ -120,7 +123,9 @@ class Watchdog:
                 state = {"calm": self._calm, "at_work": self._observer.at_work}
                 await self._record(connection, telling.changes(health, open_now, **state, now=now))
                 await self._outbox.start_due(connection, found, health)
-        self._recorded = monotonic()
+                if any(each.kind is Kind.OUTAGE for each in open_now) and not health.landing:
+                    self._told |= not self._outbox.tasks and health.heard
+        self._unrecorded = None
 
     async def _record(self, connection: Connection, changes: Transitions) -> None:
         if changes:
@@ -166,6 +171,7 @@ class Watchdog:
 
 async def start_early(runtime: Runtime) -> None:
     watchdog = Watchdog(runtime, await open_pool(runtime, 6))
+    runtime.every("listening", 0, watchdog.listen)
     runtime.every("telling", 0, watchdog.after_each_look(watchdog.tell))
     runtime.every("sweep", 0, watchdog.after_each_look(watchdog.sweep))
     runtime.every("look", _LOOK_SECONDS, watchdog.look)

@@ -5,7 +5,6 @@ it touched the same rows, the swap is done again with the lock held throughout.
 """
 
 import asyncio
-from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import suppress
 from copy import copy
@@ -144,12 +143,13 @@ class Rewrite:
         return incoming
 
     async def _merge_neighbours(self, chunks: Spool[Chunk]) -> None:
-        self._restored: Counter[bytes] = Counter()
-        left = iter(chunks)
-        while group := list(_up_to_a_group(left)):
-            for each in await self._merge(group):
-                if each.tally.new:
-                    self._restored[each.chunk.delivery] += len(each.tally.new)
+        group, size = [], 0
+        for chunk in chunks:
+            group.append(chunk)
+            if (size := size + len(chunk.observations) + 200) > _GROUP_BYTES:
+                await self._merge(group)
+                group, size = [], 0
+        await self._merge(group)
 
     def _groups(self, outcomes: Spool[Outcome]) -> Iterator[tuple[Group, list[Outcome]]]:
         """Bounded groups of pieces, each with the outcomes that are complete after it."""
@@ -194,15 +194,16 @@ class Rewrite:
                 gained -= outcome.after.new - outcome.counts(0).new
                 self._count_again(outcome.before, outcome.after)
             await self._keep_books(group, complete)
-        ids = sorted(self._restored)
-        for start in range(0, len(ids) if gained > 0 else 0, _GROUP_DELIVERIES):
-            found = await deliveries.load(self.connection, ids[start : start + _GROUP_DELIVERIES])
-            for _, account in sorted(found.items()):
-                before = copy(account)
-                inherit(account, self._restored[account.id], gained)
+        heirs = await rewrites.heirs(self.connection) if gained > 0 else []
+        for start in range(0, len(heirs), _GROUP_DELIVERIES):
+            page = dict(heirs[start : start + _GROUP_DELIVERIES])
+            accounts = await deliveries.load(self.connection, page)
+            for name, rows_gained in page.items():
+                before = copy(account := accounts[name])
+                inherit(account, min(rows_gained, gained))
                 gained -= account.new - before.new
                 self._count_again(before, account)
-            await deliveries.save(self.connection, found.values(), found)
+            await deliveries.save(self.connection, accounts.values(), accounts)
 
     def _count_again(self, before: Account, after: Account) -> None:
         # It was counted on a day of the zone that the feed had then.
@@ -262,11 +263,3 @@ class Rewrite:
         await feeds.add_changes(self.connection, [change])
         whole = (min(spans)[0], max(last for _, last in spans)) if spans else None
         await watermarks.rewritten(self.connection, feed, whole, now)
-
-
-def _up_to_a_group(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
-    size = 0
-    for chunk in chunks:
-        yield chunk
-        if (size := size + len(chunk.observations) + 200) > _GROUP_BYTES:
-            return

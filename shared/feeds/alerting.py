@@ -68,9 +68,7 @@ async def remove_route(via: Connections, number: int) -> None:
             raise WrongUse(f"there is no route {number}; see arrivals alert list")
 
 
-async def try_routes(
-    via: Connections, number: int | None, *, now: datetime
-) -> dict[Route, str | None]:
+async def try_routes(via: Connections, number: int | None) -> dict[Route, str | None]:
     """Send a test alert to one route or to all. Gives each one's error, if it has one."""
     sealer, connection = Sealer(via.settings), await via.database()
     routes = await incidents.routes(connection)
@@ -82,7 +80,7 @@ async def try_routes(
     for each in chosen:
         errors[each] = None if await send(sealer.open(each.sealed), message) else NOT_TAKEN
         with suppress(*OUTAGES):
-            await incidents.note_result(connection, each.id, errors[each], now=now)
+            await incidents.note_result(connection, each.id, errors[each])
     # That we can send proves little if the watchdog, under another user, cannot.
     found = {e.subject: e.evidence for e in (await health_of(via)).findings}
     return {each: error or found.get(f"route {each.id}") for each, error in errors.items()}

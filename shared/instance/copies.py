@@ -24,14 +24,14 @@ class Routes(Struct, frozen=True, tag="routes.1"):
     routes: tuple[Route, ...]
 
 
-class Connector(Struct, frozen=True, tag="connector.1"):
+class Connector(Struct, frozen=True, tag="connector_copy.1"):
     feed: str
     shown: str
     sealed: str
     created_at: datetime
 
 
-class Archive(Struct, frozen=True, tag="archive.1"):
+class Archive(Struct, frozen=True, tag="archive_copy.1"):
     name: str
     shown: str
     sealed: str

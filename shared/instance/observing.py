@@ -142,7 +142,7 @@ class Observer:
                 if self._connection is None or self._connection.is_closed():
                     await self.aclose()
                     self._connection = await self._stack.enter_async_context(database.connect(url))
-                found = await vitals.evidence(self._connection, now=utc_now())
+                found = await vitals.evidence(self._connection)
         except _NO_ANSWER:
             await self.aclose()
             return None

@@ -168,9 +168,9 @@ def recount(
     return count(parsed, note, new + more, updated, expired)
 
 
-def inherit(account: Counts, restored: int, gained: int) -> None:
-    """A delivery has `restored` rows that an undone one had brought first. They are its own now."""
-    more = max(min(gained, restored - account.new, account.duplicate + account.updated), 0)
+def inherit(account: Counts, rows: int) -> None:
+    """The delivery that brought these rows first no longer gives them, so they are new in this."""
+    more = min(rows, account.duplicate + account.updated)
     repeats = min(more, account.duplicate)
     account.add(Counts(new=more, duplicate=-repeats, updated=repeats - more))
 

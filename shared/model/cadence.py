@@ -13,8 +13,6 @@ from arrivals.shared.base.timestamps import rfc3339
 
 CONTINUOUS = Cadence(every=5 * 60, grace=25 * 60)
 DAILY = Cadence(every=24 * 3600, grace=2 * 3600)
-# For a feed that has come only once, and may be a weekly one.
-UNDECIDED = Watch(Cadence(every=24 * 3600, grace=7.5 * 24 * 3600))
 NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 # A job that fires a moment early by our clock has still kept its appointment.
 _CRON_SKEW = timedelta(seconds=5)
@@ -89,6 +87,11 @@ class Schedule:
         )
 
 
+def is_guess(learned: Watch | None) -> bool:
+    """Until a cadence is learned, a feed is late after a day, and only its grace is adjusted."""
+    return learned is None or (learned.cadence or DAILY).every == DAILY.every
+
+
 def in_words(cadence: Cadence, quiet: tuple[int, int] | None = None) -> str:
     pieces = [
         cadence.expected_by and f"by {rfc3339(cadence.expected_by)}",
@@ -102,7 +105,7 @@ def in_words(cadence: Cadence, quiet: tuple[int, int] | None = None) -> str:
 
 def watch_in_words(watch: Watch, learned: Watch | None) -> str:
     schedule = Schedule.of(watch, learned, UTC)
-    source = " (until one is learned)" if learned in (None, UNDECIDED) else " (learned)"
+    source = " (until one is learned)" if is_guess(learned) else " (learned)"
     metrics = [f"; {metric} {in_words(each)}" for metric, each in sorted(watch.metrics.items())]
     metrics += [f"; {metric} ended {at:%F}" for metric, at in sorted(watch.ended.items())]
     own = in_words(schedule.cadence, schedule.quiet)

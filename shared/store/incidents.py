@@ -86,7 +86,7 @@ _ROUTE_RESULT = """
 WITH woken AS (UPDATE alert SET not_before = NULL WHERE route_id = $1 AND $2::text IS NULL
     AND not_before IS NOT NULL)
 UPDATE route SET failure = $2,
-    failing_since = CASE WHEN $2 IS NOT NULL THEN coalesce(failing_since, $3) END
+    failing_since = CASE WHEN $2 IS NOT NULL THEN coalesce(failing_since, now()) END
 WHERE id = $1 AND failure IS DISTINCT FROM $2
 """
 # The pings of feeds that have had fresh data since their last.
@@ -236,10 +236,8 @@ async def unsent(connection: Connection) -> dict[int, dict[str, object]]:
     return {row["id"]: dict(row) for row in await connection.fetch(_UNSENT)}
 
 
-async def note_result(
-    connection: Connection, route: int, failure: str | None, *, now: datetime
-) -> None:
-    await connection.execute(_ROUTE_RESULT, route, failure, now)
+async def note_result(connection: Connection, route: int, failure: str | None) -> None:
+    await connection.execute(_ROUTE_RESULT, route, failure)
 
 
 async def feed_pings_due(connection: Connection, *, now: datetime) -> dict[int, datetime]:

@@ -14,10 +14,10 @@ from arrivals.shared.store.database import Connection
 # Take or keep a lease, by the database's clock, which is the one that every copy shares.
 # One that ends too far ahead was taken before the clock stepped back.
 _RENEW = """
-INSERT INTO lease AS l VALUES ($1, $2, 1, clock_timestamp() + $3::interval)
+INSERT INTO lease AS l VALUES ($1, $2, 1, clock_timestamp() + $3)
 ON CONFLICT (name) DO UPDATE SET holder = $2, expires_at = excluded.expires_at,
     fence = l.fence + (l.holder <> $2)::int
-WHERE l.holder = $2 OR l.expires_at NOT BETWEEN clock_timestamp() AND clock_timestamp() + 2 * $3
+WHERE l.holder = $2 OR l.expires_at NOT BETWEEN clock_timestamp() AND clock_timestamp() + '1 minute'
 RETURNING fence
 """
 # Whether the lease is still ours. It then cannot pass on until we commit.

@@ -5,7 +5,7 @@ from arrivals.shared.store.database import Connection
 # Pass the role's name and password to the block below, which can take no parameters.
 _GIVE = "SELECT set_config('arrivals.reader', $1, true), set_config('arrivals.password', $2, true)"
 # Make or mend the role. Everyone may by default fill the disk with temporary tables and large
-# objects, and take our advisory locks. That is withdrawn unless other people's roles rely on it.
+# objects. That is withdrawn unless other people's roles rely on it.
 _ENSURE = """
 DO $$
 DECLARE
@@ -26,7 +26,7 @@ BEGIN
     THEN
         EXECUTE format('REVOKE TEMPORARY ON DATABASE %I FROM PUBLIC', current_database());
         FOR function IN SELECT oid FROM pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace
-            AND proname ~ '^(lo_creat|lo_from_bytea|pg_(try_)?advisory_|pg_logical_emit_message)'
+            AND proname ~ '^(lo_creat|lo_from_bytea|pg_logical_emit_message)'
         LOOP
             EXECUTE format('REVOKE EXECUTE ON FUNCTION %s FROM PUBLIC', function);
         END LOOP;

@@ -15,12 +15,14 @@ _SEEN = """o.series_id, o.record, o.event_time, o.variant, o.value, o.delivery,
     THEN hashtextextended(
         (o.end_time, o.lat, o.lon, o.sequence, o.workout, o.origin, o.attributes)::text, 0) END
     AS detail"""
-# Make the list of rewritten deliveries, and the table of their rows as they were.
+# Make the list of rewritten deliveries, and the tables of their rows as they were and of
+# the rows that they brought first but others hold.
 _BEGIN = f"""
 CREATE TEMP TABLE rewritten (
     id bytea, was tstzrange, becomes tstzrange, had_ids boolean, has_ids boolean,
     spared int4multirange, renumbered boolean) ON COMMIT DROP;
 CREATE TEMP TABLE before ON COMMIT DROP AS SELECT {_SEEN} FROM observation o WITH NO DATA;
+CREATE TEMP TABLE orphan (series_id integer, event_time timestamptz, variant bigint) ON COMMIT DROP;
 """
 # The feed's deliveries that overlap the rewritten ones, by time or by having source ids.
 _OVERLAPS = """
@@ -67,9 +69,18 @@ WHERE o.series_id = ANY($1) AND o.event_time BETWEEN $2 AND $3 AND NOT isempty(r
 """
 # Forget the rewritten deliveries' receipts. Merging the neighbours finds the earliest left.
 _FORGET_RECEIPTS = """
-UPDATE observation SET first_received_at = NULL
-WHERE series_id = ANY($1) AND event_time BETWEEN $2 AND $3
-    AND first_received_at IN (SELECT receipt(id) FROM rewritten)
+WITH forgotten AS (
+    UPDATE observation SET first_received_at = NULL
+    WHERE series_id = ANY($1) AND event_time BETWEEN $2 AND $3
+        AND first_received_at IN (SELECT receipt(id) FROM rewritten)
+    RETURNING series_id, event_time, variant)
+INSERT INTO orphan SELECT * FROM forgotten
+"""
+# By neighbour, how many of those rows it is now the first to have brought.
+_HEIRS = """
+SELECT n.id, count(*) FROM orphan JOIN observation o USING (series_id, event_time, variant)
+JOIN neighbour n ON receipt(n.id) = coalesce(o.first_received_at, receipt(o.delivery))
+WHERE o.deleted IS NULL GROUP BY n.id ORDER BY n.id
 """
 # Make a delete keep in `before` the rows that this correction did not write itself.
 _REPLACE = f"""
@@ -183,6 +194,10 @@ async def forget_receipts(connection: Connection, feed: FeedState, spans: list[S
     anywhere = await connection.fetchval("SELECT bool_or(had_ids) FROM rewritten")
     for span in [ALL_TIME] if anywhere else spans:
         await connection.execute(_FORGET_RECEIPTS, feed.series_ids(), *span)
+
+
+async def heirs(connection: Connection) -> list[tuple[bytes, int]]:
+    return [(row["id"], row["count"]) for row in await connection.fetch(_HEIRS)]
 
 
 async def plan_by_key(connection: Connection, by_key: bool) -> None:

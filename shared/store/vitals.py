@@ -34,7 +34,7 @@ FROM instance
 """
 # The routes whose last attempt failed.
 _FAILING = """
-SELECT id, abs(extract(epoch FROM $1 - failing_since))::float8 AS seconds, failure FROM route
+SELECT id, abs(extract(epoch FROM now() - failing_since))::float8 AS seconds, failure FROM route
 WHERE failure IS NOT NULL
 """
 
@@ -59,11 +59,11 @@ async def states(connection: Connection, health: Health, *, now: datetime) -> di
     return {row[0]: row[1] for row in await connection.fetch(_STATES, now, imposed(health, now)[0])}
 
 
-async def evidence(connection: Connection, *, now: datetime) -> OfDatabase:
+async def evidence(connection: Connection) -> OfDatabase:
     [found] = await fetch(connection, OfDatabase, _EVIDENCE)
     found.watchdog_runs = await leases.is_held(connection, "watchdog")
     found.routes = await incidents.routes(connection)
-    failing = await connection.fetch(_FAILING, now) if found.routes else []
+    failing = await connection.fetch(_FAILING) if found.routes else []
     found.failing = {row["id"]: (row["seconds"], row["failure"]) for row in failing}
     return found
 

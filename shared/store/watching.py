@@ -9,20 +9,21 @@ from msgspec import Struct
 from arrivals.shared.base.names import delivery_id
 from arrivals.shared.base.timestamps import micros
 from arrivals.shared.model.accounting import Day
-from arrivals.shared.model.cadence import UNDECIDED
+from arrivals.shared.model.cadence import DAILY
 from arrivals.shared.model.freshness import EMPTY
 from arrivals.shared.store.database import Connection
-from arrivals.shared.store.structs import as_json, fetch
+from arrivals.shared.store.structs import fetch
 
 # Some feeds' daily counts.
 _DAYS = "SELECT * FROM feed_day WHERE feed_id = ANY($1) AND day >= $2 ORDER BY feed_id, day"
 # Feeds that are due to learn a cadence: after a week, or sooner if they are late by the default.
-# An overdue one keeps what it has learned, unless that is only $3, which stands for undecided.
+# An overdue one keeps what it has learned, unless that is only a guess, whose beat is $3.
 _TO_LEARN = """
-SELECT id, name, zone, learned, refused_at IS NOT NULL AS refused FROM feed
+SELECT name, refused_at IS NOT NULL AS refused
+FROM feed, LATERAL (SELECT (learned::jsonb #>> '{cadence,every}')::float8 = $3 AS guessed) g
 WHERE NOT watch::jsonb ? 'cadence' AND received_at IS NOT NULL AND CASE
-    WHEN learned IS NULL OR learned = $3 THEN
-        (created_at < $1::timestamptz - interval '7 days' OR late_at < $1 OR learned = $3)
+    WHEN guessed IS NOT FALSE THEN
+        (created_at < $1::timestamptz - interval '7 days' OR late_at < $1 OR guessed)
         AND coalesce(learned_at, '-infinity') < $1 - interval '1 hour'
     ELSE $1 <= late_at AND learned_at < $1 - interval '1 day' END
 ORDER BY learned_at NULLS FIRST LIMIT $2
@@ -126,7 +127,7 @@ async def days(
 
 
 async def to_learn(connection: Connection, limit: int, *, now: datetime) -> list[Record]:
-    return await connection.fetch(_TO_LEARN, now, limit, as_json(UNDECIDED))
+    return await connection.fetch(_TO_LEARN, now, limit, DAILY.every)
 
 
 async def set_learned(

@@ -20,7 +20,7 @@ from arrivals.shared.store.partitions import Partitions
 from tests import rpc
 from tests.bench import bridge, load, sites
 from tests.bench.workloads import WORKLOADS, requests
-from tests.harness import two_free_ports
+from tests.harness import own_port
 
 
 def _count(site, table):
@@ -67,7 +67,7 @@ def over_nats(workload, bodies):
 
 
 def over_grpc(workload, bodies):
-    port = two_free_ports()[0]
+    port = own_port()
 
     async def send_all(site, name, its):
         async with grpc.aio.insecure_channel(f"127.0.0.1:{port}") as channel:

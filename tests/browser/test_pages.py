@@ -25,7 +25,7 @@ def sign_in(site, page, *options):
 def test_the_demo_shows_each_kind_of_trouble_at_any_width(tmp_path, page):
     site = Site(tmp_path / "home")
     with site.up("--demo"):
-        until(lambda: "/login/" in site.output.read_text())
+        until(lambda: "is ready" in site.output.read_text())
         sign_in(site, page)
         first = page.locator("tbody tr")
         expect(first.nth(0)).to_contain_text("Everything new is rejected")

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from tests.docs.reader import follows
-from tests.harness import sample, stamp, two_free_ports
+from tests.harness import own_port, sample, stamp
 from tests.providers import Provider
 from tests.targets import serving
 
@@ -36,7 +36,7 @@ def write_config(reader, provider, oauth, **overrides):
 def test_a_connector_is_authorized_probed_and_run(site, reader, provider):
     record = sample(value=61)
     provider.data = lambda request: (200, [record])
-    callback = f"http://127.0.0.1:{two_free_ports()[0]}/callback"
+    callback = f"http://127.0.0.1:{own_port()}/callback"
     oauth = {"redirect_uri": callback, "access_token": None, "refresh_token": None}
     write_config(reader, provider, oauth)
     reader.run("feed add")

@@ -29,7 +29,10 @@ def test_three_brokers_each_hold_the_log(site, reader):
         ports.append(local.free_port("127.0.0.1", besides=ports))
         reader.stand_ins[address] = here = f"127.0.0.1:{ports[-1]}"
         reader.stand_ins[f"nats://arrivals:PW@{address}"] = f"nats://arrivals:PW@{here}"
-    reader.environment["ARRIVALS_DATABASE_URL"] = site.run("sql").stdout.strip()
+    site.sql("CREATE DATABASE cluster")
+    reader.environment["ARRIVALS_DATABASE_URL"] = (
+        site.instance.database_url.removesuffix("postgres") + "cluster"
+    )
     reader.run("export ARRIVALS_NATS_URL")
     configure = reader.take("broker-config")
     with ExitStack() as stack:

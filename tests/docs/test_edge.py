@@ -5,7 +5,7 @@ import httpx
 import pytest
 
 from tests.docs.reader import follows
-from tests.harness import sample, two_free_ports, until
+from tests.harness import own_port, sample, until
 
 PAGE = "docs/edge.md"
 
@@ -28,7 +28,7 @@ def test_the_collector_tries_its_endpoints_in_order(site, reader, scale, inbox, 
 
 @follows(PAGE, "--relay")
 def test_the_command_takes_lines_files_and_posts(reader, scale):
-    port, _ = two_free_ports()
+    port = own_port()
     reader.stand_ins |= {"arv_…": scale.token, "URL": scale.url, "8480": port}
     reader.shell(f"sensor() {{ echo '{json.dumps(sample(value=1))}'; }}")
     reader.run("export ARRIVALS_TOKEN")

@@ -114,10 +114,10 @@ class Storm:
 
     def kill_commit_at_work(self):
         """A random kill seldom meets the moment between taking a message and committing it."""
-        family = _family(psutil.Process(self.parts.postgres.process.pid))
-        self._for_a_while(lambda: _signal(family, signal.SIGSTOP))
+        processes = family(psutil.Process(self.parts.postgres.process.pid))
+        self._for_a_while(lambda: signal_all(processes, signal.SIGSTOP))
         self.services["commit"].kill()
-        _signal(family, signal.SIGCONT)
+        signal_all(processes, signal.SIGCONT)
         self.services["commit"] = self.parts.start("commit")
 
     def restart(self):
@@ -129,12 +129,12 @@ class Storm:
         pids = [each.pid for each in self.services.values()] + [
             each.process.pid for each in (self.parts.nats, self.parts.postgres)
         ]
-        family = _family(psutil.Process(self.rng.choice(pids)))
-        self._for_a_while(lambda: _signal(family, signal.SIGSTOP))
-        _signal(family, signal.SIGCONT)
+        processes = family(psutil.Process(self.rng.choice(pids)))
+        self._for_a_while(lambda: signal_all(processes, signal.SIGSTOP))
+        signal_all(processes, signal.SIGCONT)
 
     def _crash(self, server):
-        _signal(_family(psutil.Process(server.process.pid)), signal.SIGKILL)
+        signal_all(family(psutil.Process(server.process.pid)), signal.SIGKILL)
         self.parts.stop_server(server)
         self.parts.start_server(server)
 
@@ -248,12 +248,12 @@ class Storm:
         }
 
 
-def _family(process):
+def family(process):
     return [process, *process.children()]
 
 
-def _signal(family, number):
-    for each in family:
+def signal_all(processes, number):
+    for each in processes:
         with suppress(psutil.NoSuchProcess):
             each.send_signal(number)
 

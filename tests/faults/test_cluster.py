@@ -11,6 +11,12 @@ from tests import certificates
 from tests.harness import samples, stop, until
 
 
+def without_a_broker(parts):
+    """The database starts anew too, or it would miss the broker that it knew."""
+    parts.stop_server(parts.nats)
+    parts.sql("DROP SCHEMA arrivals CASCADE")
+
+
 def broker(site, stack, name, port, *options):
     config = site.home / f"{name}.conf"
     site.run(
@@ -30,7 +36,7 @@ def broker(site, stack, name, port, *options):
 
 
 def test_killing_the_leader_of_three_under_load_loses_and_doubles_nothing(parts):
-    parts.stop_server(parts.nats)
+    without_a_broker(parts)
     ports = []
     for _ in range(6):
         ports.append(free_port("127.0.0.1", besides=ports))
@@ -48,7 +54,7 @@ def test_killing_the_leader_of_three_under_load_loses_and_doubles_nothing(parts)
             f"n{n}": broker(parts, stack, f"n{n}", ports[n], "--node", f"n{n}", "--routes-listen", f"127.0.0.1:{ports[n + 3]}", *peers)
             for n in range(3)
         }  # fmt: skip
-        for name in ("receipt", "validation", "commit"):
+        for name in ("commit", "validation", "receipt"):
             stack.callback(stop, parts.start(name))
         feed, acknowledged, numbers, done = (
             parts.add_feed(),
@@ -83,7 +89,7 @@ def test_killing_the_leader_of_three_under_load_loses_and_doubles_nothing(parts)
 
 
 def test_a_collector_publishes_over_the_brokers_own_tls(parts, monkeypatch):
-    parts.stop_server(parts.nats)
+    without_a_broker(parts)
     certificate, key = certificates.write(parts.home)
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     instance = parts.instance

@@ -78,7 +78,7 @@ def dump(site):
     [programs] = site.sql("SELECT setting FROM pg_config WHERE name = 'BINDIR'")
     command = [
         f"{programs['setting']}/pg_dump", "--no-owner", "--no-privileges", "--rows-per-insert=1000",
-        "--exclude-table-data=arrivals.lease", site.json("sql")["database_url"],
+        "--exclude-table-data=arrivals.lease", site.instance.database_url,
     ]  # fmt: skip
     return _UNPORTABLE.sub(b"", subprocess.run(command, check=True, capture_output=True).stdout)
 

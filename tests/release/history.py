@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import nats
 
-from tests.harness import sample, two_free_ports, until
+from tests.harness import own_port, sample, until
 from tests.release import capture, inputs, reading
 from tests.release.inputs import at, beats
 from tests.release.program import dead_end, listens
@@ -260,7 +260,7 @@ def fill_edge_buffers(site, folder):
             return "edge", "--to", url, "--token", site.tokens[feed], "--buffer", folder / feed / "buffer.sqlite"  # fmt: skip
 
         def relay(feed, *options, **request):
-            port, _ = two_free_ports()
+            port = own_port()
             with site.running(*edge(feed), "--relay", port, *options):
                 until(lambda: listens(port))
                 site.http.post(f"http://127.0.0.1:{port}/", **request).raise_for_status()

@@ -10,7 +10,7 @@ import asyncpg
 from cryptography.fernet import Fernet, InvalidToken
 
 from arrivals.services.cli.local.instance import servers
-from tests.harness import Site, ready, stop, two_free_ports, until
+from tests.harness import Site, own_port, ready, stop, until
 from tests.release.fixture import LASTING
 
 _SEALED = re.compile(r"(?<=')gAAAAA[\w=-]+(?=')")
@@ -28,7 +28,7 @@ class Home(Site):
         source = self.release.folder / "home"
         shutil.unpack_archive(source / "nats.zip", self.home / "nats")
         instance = json.loads((source / "instance.json").read_bytes())
-        instance["nats_port"], instance["database_port"] = two_free_ports()
+        instance["nats_port"], instance["database_port"] = own_port(), own_port()
         (self.home / "instance.json").write_text(json.dumps(instance))
         (self.home / "logs").mkdir()
 

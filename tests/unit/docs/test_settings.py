@@ -26,4 +26,7 @@ def test_each_other_variable_is_read_by_a_command_or_by_compose():
 def test_settings_are_read_from_the_folder_in_arrivals_secrets(tmp_path):
     site = Site(tmp_path / "home", ARRIVALS_SECRETS=str(tmp_path))
     site.run("secrets", tmp_path)
-    assert site.run("sql").stdout.strip() == (tmp_path / "arrivals_database_url").read_text()
+    assert (
+        site.run("sql", "--admin").stdout.strip()
+        == (tmp_path / "arrivals_database_url").read_text()
+    )

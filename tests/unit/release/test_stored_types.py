@@ -17,8 +17,8 @@ UNRELEASED = {
     "deferred.1",
     "catch_up.1",
     "mark.1",
-    "connector.1",
-    "archive.1",
+    "connector_copy.1",
+    "archive_copy.1",
     "trimmed.1",
 }
 

@@ -123,3 +123,20 @@ def test_revoking_a_token_ends_its_connections(feed):
                 pass
 
     asyncio.run(attempt())
+
+
+@pytest.mark.parametrize("way", ["http", "nats"])
+def test_the_first_use_of_a_new_token_ends_the_old_ones_connections(site, feed, way):
+    async def rotate():
+        async with collector(feed) as old:
+            await old.jetstream().publish(feed.subject, json.dumps(sample(value=1)).encode())
+            made = await asyncio.to_thread(feed.do, "feed rotate-token")
+            await old.jetstream().publish(feed.subject, json.dumps(sample(value=2)).encode())
+            feed.token, feed.nats_url = made["token"], made["nats_url"]
+            use = feed.send if way == "http" else lambda body: publish(feed, body)
+            await asyncio.to_thread(use, sample(value=3))
+            with pytest.raises(nats.errors.Error):
+                await old.jetstream().publish(feed.subject, json.dumps(sample(value=4)).encode())
+
+    asyncio.run(rotate())
+    assert feed.values() == [1, 2, 3]

@@ -86,7 +86,15 @@ def test_doctor_names_each_fault_with_its_fix(parts, inbox):
         }
 
     parts.add_feed()
-    assert faults(1).keys() == {"receipt", "validation", "commit", "watchdog", "alerts"}
+    assert faults(1).keys() == {
+        "health",
+        "pipeline",
+        "receipt",
+        "validation",
+        "commit",
+        "watchdog",
+        "alerts",
+    }
     parts.start("receipt", "validation", "commit", "watchdog")
     parts.run("alert", "add", inbox.url.replace("http", "json"))
     until(lambda: not faults(None))

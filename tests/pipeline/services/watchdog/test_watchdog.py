@@ -334,3 +334,23 @@ def test_the_digest_comes_once_a_day(world):
         world.after(hours=6, with_chores=True)
     world.after()
     assert world.inbox.titles() == ["Arrivals: 1 new records yesterday, 0 open incidents"]
+
+
+def test_a_weekly_feed_raises_no_alarm_until_it_misses_a_week(world):
+    feed = world.parts.add_feed()
+    for _ in range(3):
+        world.deliver(feed, world.reading())
+        for _ in range(7):
+            world.after(days=1, minutes=10, with_chores=True)
+    assert world.inbox.alerts == []
+    world.after(days=3, with_chores=True)
+    assert world.inbox.titles() == [f"{feed.feed} is stale: nothing is being received"]
+
+
+def test_a_new_feed_that_came_all_morning_is_stale_after_a_day(world):
+    feed = world.parts.add_feed()
+    for _ in range(3):
+        world.deliver(feed, world.reading())
+        world.now += timedelta(hours=1)
+    world.after(hours=25, minutes=1, with_chores=True)
+    assert len(world.inbox.alerts) == 1

@@ -8,7 +8,9 @@ from tests.harness import sample, stamp, until
 def state_in(feed, **later):
     feed.site.wait()
     now = datetime.now(UTC) + timedelta(**later)
-    [row] = feed.site.sql("SELECT * FROM feed_status_at($1) WHERE feed = $2", now, feed.feed)
+    [row] = feed.site.sql(
+        "SELECT * FROM feed_status_at($1, NULL, NULL) WHERE feed = $2", now, feed.feed
+    )
     return row["state"], row["cause"]
 
 

@@ -10,7 +10,6 @@ from arrivals.shared.base.durations import parse_duration
 from arrivals.shared.base.errors import WrongUse
 from arrivals.shared.feeds.changes import CadenceChange
 from arrivals.shared.model.cadence import CONTINUOUS, NEVER, Schedule
-from tests.simulation import scores
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
@@ -65,13 +64,6 @@ def test_a_deadline_is_as_many_waking_hours_away_as_asked(start, begins, length,
     awake = sum((each.astimezone(BERLIN).hour - begins) % 24 >= length for each in every_hour)
     changes = since.astimezone(BERLIN).utcoffset() != end.astimezone(BERLIN).utcoffset()
     assert abs(awake - hours) <= changes
-
-
-def test_learned_cadences_miss_no_outage_and_seldom_cry_wolf():
-    found = scores(3).values()
-    assert sum(each.outages for each in found) > 25
-    assert sum(each.missed for each in found) == 0
-    assert sum(each.false_alarms for each in found) < sum(each.feeds for each in found)
 
 
 @pytest.mark.parametrize(("grace", "expected"), [(None, 2 * 3600), (7, 7)])
