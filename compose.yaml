@@ -10,6 +10,7 @@ x-arrivals: &arrivals
   environment:
     ARRIVALS_SECRETS: /secrets
     ARRIVALS_HOST: 0.0.0.0
+    ARRIVALS_DISKS: /disks/broker,/disks/database
     ARRIVALS_GRPC_PORT: "8472"
     ARRIVALS_HEALTH_PORT: "8479"
     ARRIVALS_PUBLIC_URL: https://${ARRIVALS_DOMAIN:-localhost}
@@ -73,7 +74,11 @@ services:
   validation: {<<: *service, command: run validation}
   commit: {<<: *service, command: run commit}
   board: {<<: *service, command: run board}
-  scheduled: {<<: *service, command: run watchdog backup-audit connectors derive}
+  scheduled:
+    <<: *service
+    command: run watchdog backup-audit connectors derive
+    # Only so that the watchdog sees how full they are. PostgreSQL's files stay closed to its user.
+    volumes: [secrets:/secrets, "nats:/disks/broker:ro", "postgres:/disks/database:ro"]
 
   traefik:
     image: traefik:v3.6

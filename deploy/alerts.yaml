@@ -6,12 +6,15 @@ groups:
         expr: absent(arrivals_feeds)
         for: 2m
         annotations: {summary: "No watchdog reports, so no feed would raise an alert."}
+      - alert: ArrivalsFailing
+        expr: max by (cause) (arrivals_health{state="failing"}) > 0
+        annotations: {summary: "No data is landing ({{ $labels.cause }}). Run arrivals doctor."}
       - alert: ArrivalsFeedsStale
         expr: max(arrivals_feeds{state="stale"}) > 0
         for: 5m
         annotations: {summary: "{{ $value }} feeds are stale. Run arrivals status."}
       - alert: ArrivalsBacklog
-        expr: max by (stage) (arrivals_backlog_seconds) > 120
+        expr: max by (stage) (arrivals_backlog_seconds{stage=~"validation|commit"}) > 120
         annotations: {summary: "Data waits for {{ $labels.stage }}. Run arrivals doctor."}
       - alert: ArrivalsStageFailing
         expr: sum by (stage) (rate(arrivals_failures_total[2m])) > 0

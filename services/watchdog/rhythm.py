@@ -45,7 +45,7 @@ def rhythm_of(metric: str, occasions: list[float]) -> Rhythm | None:
     on_beat = [each for each in gaps if (0 if daily else 0.7 * beat) < each < 1.5 * beat]
     if len(on_beat) < (0.7 if daily else 0.8) * len(gaps):
         return None
-    # One that has never missed a beat may miss one. Another may miss two. A night comes when it ends.
+    # One that has never missed a beat may miss one. Another may miss two, and a bit.
     missed = len(gaps) - len(on_beat)
     patience = (3 if missed or len(gaps) < 20 else 2) * beat + 0.6 * DAY
     # A gap that has come three times is a habit. Rarer ones may have been outages.

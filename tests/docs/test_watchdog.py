@@ -18,3 +18,14 @@ def test_alerts_status_and_daily_counts(site, reader, inbox):
     assert re.search(r"ana\.phone +stale", printed) and re.search(r"ana\.sleep +fresh", printed)
     new = re.findall(r"^\d{4}-\d\d-\d\d +(\d+)", reader.run("daily"), re.M)
     assert sum(map(int, new)) == 3
+
+
+@follows("docs/watchdog.md", "end-metric")
+def test_ending_a_metric(site, reader):
+    feed = site.add_feed("--metric", "sleep", "--every", "1ms", name="ana.band")
+    reader.stand_ins["ana.phone"] = feed.feed
+    feed.send(sample(metric="steps"))
+    site.wait()
+    assert feed.status()["state"] == "stale"
+    reader.run("end-metric")
+    assert feed.status()["state"] == "fresh"

@@ -133,7 +133,8 @@ class Outages(Storm):
     @contextmanager
     def database_disk_full(self):
         disks.fill(self.parts.home / "postgres")
-        self.parts.sql("SELECT pg_switch_wal()")
+        with suppress(*OUTAGES):  # it needs a new file, so the server stops
+            self.parts.sql("SELECT pg_switch_wal()")
         yield "disk_full"
         disks.make_room(self.parts.home / "postgres")
         self.parts.stop_server(self.parts.postgres)
