@@ -6,7 +6,7 @@ from keyword import iskeyword
 import click
 
 _COMMANDS = {
-    "up": ("serving", "Run the servers and all services from ARRIVALS_HOME."),
+    "up": ("up", "Run the servers and all services from ARRIVALS_HOME."),
     "run": ("serving", "Run the named services in one process."),
     "feed": ("feeds", "Add, change, list, pause and resume feeds."),
     "status": ("status", "Say whether each feed is fresh, and if not, why."),

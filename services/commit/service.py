@@ -12,7 +12,6 @@ from nats.aio.msg import Msg
 from arrivals.schemas.events import Committed
 from arrivals.schemas.work import Chunk, CorrectionsDue, Deferred, Letter, Work
 from arrivals.services.commit.stores import Stores
-from arrivals.shared.backups.catching_up import catch_up
 from arrivals.shared.base import limits, telemetry
 from arrivals.shared.base.journal import describe, journal
 from arrivals.shared.base.names import received_at
@@ -92,14 +91,15 @@ class Writer:
 
     async def correct(self, messages: list[Msg]) -> None:
         """A correction that ran before its deliveries were back would count as done."""
-        settings, client = self._runtime.settings, self._runtime.client
-        async with Connections(settings, client) as via:
-            if (await pairing.pair(via)).catching_up:
-                await catch_up(via)
-        for message in messages:
-            if isinstance(due := work.decode_corrections_due(message.data), CorrectionsDue):
-                async with turn(settings, Log(client), due.feed) as held:
-                    await held.apply_due()
+        async with Connections(self._runtime.settings, self._runtime.client) as via:
+            await pairing.pair(via)  # which waits for whoever is just finding the database older
+        async with self._stores.writing():
+            await self._stores.catch_up_if_due()
+            for message in messages:
+                if isinstance(due := work.decode_corrections_due(message.data), CorrectionsDue):
+                    log = Log(self._runtime.client)
+                    async with turn(self._runtime.settings, log, due.feed) as held:
+                        await held.apply_due()
 
     async def _defer(self, notices: list[Deferred]) -> None:
         if notices:
@@ -162,6 +162,7 @@ async def start(runtime: Runtime) -> None:
     pool = await open_pool(runtime, _LANES + 1, database.BY_KEY | {"lock_timeout": "300ms"})
     stores = Stores(runtime, pool)
     runtime.every("stores", 3, stores.one_pass)
+    runtime.every("catching up", 15, stores.catch_up_if_due)
     runtime.stack.push_async_callback(stores.close)
     writer = Writer(runtime, pool, stores)
     consume(runtime, streams.COMMIT, writer.live, 2 * limits.MB, most_rest=0.1)

@@ -7,32 +7,38 @@ from time import monotonic
 
 import asyncpg
 
+from arrivals.shared.backups.catching_up import catch_up
+from arrivals.shared.base.errors import Mismatch
 from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.broker import streams
 from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.instance import pairing
+from arrivals.shared.store import instance
 from arrivals.shared.store.database import Pool
 
 _BEAT_SECONDS = 1
+# Receipt doubts a broker whose count has gone back, until it sees the count move.
+_LONGEST_WITHOUT = 15
 
 
 class Stores:
     def __init__(self, runtime: Runtime, pool: Pool) -> None:
         self._runtime, self._pool = runtime, pool
-        self._checked_until = self._beat_at = 0.0
-        self._more_copies = False
+        self._checked_until = self._beat_at = self._proven_at = 0.0
+        self._due = False
         self._reconnects = 0
 
-    async def _check(self) -> None:
+    async def _check(self, *, beat: bool = False) -> None:
         client = self._runtime.client
         async with self._pool.acquire() as connection:
             even = await pairing.is_even(connection, client)
-        if self._more_copies or not even:
+        if not even:
             # On a connection of its own, since an erasure may take longer than a commit should.
             async with Connections(self._runtime.settings, client) as via:
                 await pairing.pair(via)
-            self._more_copies = False
+        elif beat:
+            await self._beat(proven=False)
         self._checked_until = monotonic() + _BEAT_SECONDS
 
     async def one_pass(self) -> None:
@@ -40,33 +46,44 @@ class Stores:
         if self._reconnects != (count := self._runtime.client.stats["reconnects"]):
             await streams.ensure(self._runtime.js, self._runtime.settings)
             self._reconnects = count
-        with suppress(pairing.Mismatch):  # it is on record, and the watchdog tells it
-            await self._check()
+        with suppress(Mismatch):  # it is on record, and the watchdog tells it
+            await self._check(beat=self._due or monotonic() > self._beat_at + _LONGEST_WITHOUT)
 
     @asynccontextmanager
     async def writing(self) -> AsyncIterator[None]:
-        """Around a batch."""
-        if monotonic() > self._checked_until:
+        """Around a batch. A beat follows it soon, so that a database without it shows as older."""
+        if (began := monotonic()) > self._checked_until:
             await self._check()
         try:
             yield
         except BaseException:
             self._checked_until = 0
             raise
+        self._due |= self._beat_at < began
 
     async def landed(self) -> None:
         """Work has travelled the whole pipeline, which is what health rests on."""
-        if monotonic() > self._beat_at + _BEAT_SECONDS:
-            with suppress(asyncpg.LockNotAvailableError):  # someone else is at it
-                await self._beat(proven=True)
-                self._beat_at = monotonic()
+        if monotonic() > self._proven_at + _BEAT_SECONDS and await self._beat(proven=True):
+            self._proven_at = monotonic()
 
-    async def _beat(self, *, proven: bool) -> None:
+    async def _beat(self, *, proven: bool) -> bool:
+        with suppress(asyncpg.LockNotAvailableError):  # someone else is at it
+            async with self._pool.acquire() as connection:
+                self._due = await pairing.beat(connection, self._runtime.client, proven=proven)
+            self._beat_at = monotonic()
+            return True
+        return False
+
+    async def catch_up_if_due(self) -> None:
+        """Also from a loop, since the message that asks for it can go with a lost broker."""
         async with self._pool.acquire() as connection:
-            self._more_copies |= await pairing.beat(connection, self._runtime.client, proven=proven)
+            ours = await instance.read(connection)
+        if ours.catching_up and not ours.mismatch:
+            async with Connections(self._runtime.settings, self._runtime.client) as via:
+                await catch_up(via)
 
     async def close(self) -> None:
-        """It takes two beats for any earlier copy of the database to show as older."""
+        """It takes two beats for any earlier copy of the broker to show as older."""
         with suppress(asyncpg.PostgresError, *OUTAGES):
             async with asyncio.timeout(2):
                 for _ in range(2 if self._runtime.connected() else 0):

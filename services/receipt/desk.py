@@ -100,27 +100,33 @@ class Desk:
     ) -> bytes:
         """Like `store`, for a body that must not be held in memory."""
         if self._uploads >= _MOST_UPLOADS:
-            raise Unavailable("too many large uploads are under way")
+            raise self.proof.overloaded("too many large uploads are under way")
         self._uploads += 1
         try:
-            with self.proof.uploading(), tempfile.TemporaryFile() as spool:
-                spool.write(start)
+            with tempfile.TemporaryFile() as spool:
+                self._spool(spool, start)
                 async for block in rest:
                     if spool.tell() + len(block) > limits.BODY_BYTES:
                         raise TooLarge
-                    spool.write(block)
+                    self._spool(spool, block)
                 if start[:2] == GZIP and not await asyncio.to_thread(_fits, spool):
                     raise TooLarge
                 await self.check_still_open(feed)
                 delivery = Delivery(self._ids.next(), feed, b"")
-                delivery.objects = await self._objects.write(feed, mapped(spool))
+                with self.proof.uploading(spool):
+                    delivery.objects = await self._objects.write(feed, mapped(spool))
         finally:
             self._uploads -= 1
         return await self._bundle(delivery, sent)
 
+    def _spool(self, spool: IO[bytes], block: bytes) -> None:
+        with self.proof.uploading(spool):
+            spool.write(block)
+            spool.flush()
+
     async def _bundle(self, delivery: Delivery, sent: Headers) -> bytes:
         if self._bundles.waiting_bytes > _MOST_WAITING_BYTES:
-            raise Unavailable("the broker is not keeping up")
+            raise self.proof.overloaded("the broker is not keeping up")
         around = _ENVELOPE_BYTES + len(delivery.hints.get("query", ""))
         size = len(delivery.body) + around + 200 * len(delivery.objects)
         await self._bundles.add(headers.describe(delivery, sent), size)

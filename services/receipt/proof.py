@@ -1,13 +1,17 @@
 """Proving that receipt can store. Real deliveries do while they flow, and otherwise a canary."""
 
+import shutil
+import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from time import monotonic
+from typing import IO
 
 import msgspec
 
 from arrivals.schemas.log import Canary, ClockStep
+from arrivals.shared.base import limits
 from arrivals.shared.base.errors import Unavailable
 from arrivals.shared.base.journal import describe, journal
 from arrivals.shared.base.names import CLOCK_STEP, received_micros
@@ -15,9 +19,10 @@ from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.broker import streams, subjects
 from arrivals.shared.broker.access import Access
 from arrivals.shared.broker.log import Log, remove
+from arrivals.shared.broker.objects import Objects
 from arrivals.shared.model.health import CANARY_SECONDS, Refusing
 
-_UPLOADS_REMEMBERED = 60
+_OVERLOAD_REMEMBERED = 15
 
 
 class Proof:
@@ -26,19 +31,25 @@ class Proof:
         self._due = 0.0
         self._latest = 0
         self._refused: tuple[float, int, str] | None = None  # since when, how many bytes, and why
-        self._uploads: tuple[float, float, str] | None = None  # the first, the last, and why
+        self._upload: tuple[float, int, str] | None = None  # the same, for a large body
+        self._overload = 0.0, 0.0, ""  # the first such refusal, the last, and why
 
     @property
     def can_store(self) -> bool:
         return self._due > 0 and self._refused is None
 
     def refusing(self) -> Refusing | None:
-        if self._refused:
-            return Refusing(monotonic() - self._refused[0], self._refused[2])
-        first, last, error = self._uploads or (0, 0, "")
-        if first < last and monotonic() - last < _UPLOADS_REMEMBERED:
-            return Refusing(last - first, f"{error}, for large bodies")
+        if failed := self._refused or self._upload:
+            return Refusing(monotonic() - failed[0], failed[2])
+        first, last, why = self._overload
+        if first < last and monotonic() - last < _OVERLOAD_REMEMBERED:
+            return Refusing(last - first, why)
         return None
+
+    def overloaded(self, why: str) -> Unavailable:
+        (first, last, _), now = self._overload, monotonic()
+        self._overload = first if now - last < _OVERLOAD_REMEMBERED else now, now, why
+        return Unavailable(why)
 
     @contextmanager
     def storing(self, size: int) -> Iterator[None]:
@@ -55,17 +66,19 @@ class Proof:
             self._refused = None
 
     @contextmanager
-    def uploading(self) -> Iterator[None]:
-        """No canary tries the temporary folder and the object store, so their errors are kept."""
+    def uploading(self, spool: IO[bytes]) -> Iterator[None]:
+        """Around a write to the temporary folder or the object store, which a canary skips."""
         try:
             yield
         except OUTAGES as error:
-            if type(error) is not TimeoutError:  # which is the sender's own silence
-                now, before = monotonic(), self._uploads
-                first = before[0] if before and now - before[1] < _UPLOADS_REMEMBERED else now
-                self._uploads = first, now, describe(error)
+            since = self._upload[0] if self._upload else monotonic()
+            self._upload = since, spool.tell(), f"{describe(error)}, for a large body"
             raise
-        self._uploads = None
+
+    async def _try_upload(self, size: int) -> None:
+        if shutil.disk_usage(tempfile.gettempdir()).free > size + limits.MESSAGE_BYTES:
+            await Objects(self._log).try_writing()
+            self._upload = None
 
     async def follow_clock(self) -> bool:
         """Note a step back in the log, ahead of any delivery from after it. True at any step."""
@@ -89,6 +102,9 @@ class Proof:
 
     async def one_pass(self) -> None:
         stepped = self._log.client.is_connected and await self.follow_clock()
+        if self._upload and not self._refused:
+            with suppress(*OUTAGES):
+                await self._try_upload(self._upload[1])
         if not (stepped or self._refused or monotonic() >= self._due):
             return
         if self._refused and (size := self._refused[1]):

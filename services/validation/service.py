@@ -1,6 +1,6 @@
 """The validation service: LOG in, VALID and DEAD out. It needs the broker and nothing else."""
 
-from collections.abc import Iterator
+import math
 from contextlib import closing
 from itertools import chain
 
@@ -24,6 +24,7 @@ from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.parsing.background import stepped
 from arrivals.shared.parsing.bodies import Opened, open_small
 from arrivals.shared.parsing.chunks import Parsed, chunks_of
+from arrivals.shared.parsing.layers import Recipe
 
 # Outages are waited out while holding a message, so repeats mean that its holders died.
 _SUSPECT_AFTER_DELIVERIES = 2
@@ -36,11 +37,23 @@ class Validator:
         self._retrying = runtime.retrying
         self._log = Log(runtime.client)
         self._js = self._log.js
-        self._timeline = Timeline(self._log)
+        self._known = Timeline(self._log)
+        self._reconnects = self._delivered = 0
+
+    async def _timeline(self, position: int, delivered: list[int]) -> Timeline:
+        """After a reconnect or with a new consumer it may be another log, with other positions."""
+        reconnects = self._log.client.stats["reconnects"]
+        if reconnects != self._reconnects or min(delivered, default=math.inf) <= self._delivered:
+            self._known = Timeline(self._log)
+        self._reconnects, self._delivered = reconnects, max(delivered, default=self._delivered)
+        timeline = self._known
+        await timeline.catch_up(position)
+        return timeline
 
     async def live(self, messages: list[Msg]) -> None:
         entries = [Entry.delivered(message) for message in messages]
-        await self._timeline.catch_up(max(entry.position for entry in entries))
+        delivered = [message.metadata.sequence.consumer for message in messages]
+        timeline = await self._timeline(max(entry.position for entry in entries), delivered)
         held = [entry.deliveries() for entry in entries]
         results: list[Parsed] = []
         settings: list[FeedConfigured | Metric] = []
@@ -63,9 +76,10 @@ class Validator:
                         large = LargeDelivery(entry.origin, delivery.id)
                         await self._publish(subjects.BULK_PARSE, large)
                         continue
+                    recipe = timeline.recipe(delivery.feed, entry.origin)
                     if suspect:
-                        await self._probe(isolation, delivery, entry.origin, opened)
-                    results += self._chunks(delivery, entry.origin, opened)
+                        await _probe(isolation, delivery, recipe, opened)
+                    results += chunks_of(delivery, entry.origin, opened, recipe, now=utc_now())
                     # Gzip can make a few messages into far more than they seem.
                     if len(opened.body) > len(delivery.body) + limits.INLINE_BYTES // 8:
                         await self._pass_on(subjects.VALID, results, settings)
@@ -75,7 +89,7 @@ class Validator:
     async def large(self, messages: list[Msg]) -> None:
         for message in messages:
             asked = work.decode_large_delivery(message.data)
-            await self._timeline.catch_up(asked.position)
+            timeline = await self._timeline(asked.position, [])
             entry = await self._log.at(asked.position)
             for delivery in entry.deliveries() if entry else ():
                 if delivery.id != asked.delivery:
@@ -84,24 +98,14 @@ class Validator:
                 if opened is None:
                     lost = Invalid("body_missing", None, "the object store has lost the body")
                     opened = Opened(b"", bytes(32), lost)
+                recipe = timeline.recipe(delivery.feed, asked.position)
                 suspect = message.metadata.num_delivered > _SUSPECT_AFTER_DELIVERIES
                 if suspect and len(opened.body) <= limits.BODY_BYTES:
                     with closing(Isolation()) as isolation:
-                        await self._probe(isolation, delivery, asked.position, opened)
-                chunks = self._chunks(delivery, asked.position, opened)
+                        await _probe(isolation, delivery, recipe, opened)
+                chunks = chunks_of(delivery, asked.position, opened, recipe, now=utc_now())
                 async for parsed in stepped(chunks, opened.body):
                     await self._pass_on(subjects.BULK_COMMIT, [parsed], [])
-
-    def _chunks(self, delivery: Delivery, position: int, opened: Opened) -> Iterator[Parsed]:
-        recipe = self._timeline.recipe(delivery.feed, position)
-        return chunks_of(delivery, position, opened, recipe, now=utc_now())
-
-    async def _probe(
-        self, isolation: Isolation, delivery: Delivery, position: int, opened: Opened
-    ) -> None:
-        layer = self._timeline.layer(delivery.feed, position)
-        if not await isolation.survives(opened.body[:], layer, delivery):
-            opened.problem = Invalid("parser_error", None, "the parser crashed its process")
 
     async def _publish(self, subject: str, request: object) -> None:
         await self._js.publish(subject, work.encode(request))
@@ -125,6 +129,11 @@ class Validator:
         chunks = [parsed.chunk for parsed in results]
         # Waiting here for room in the queue, not above, keeps letters from being sent again.
         await self._retrying(subject, lambda: work.publish(self._js, subject, chunks, settings))
+
+
+async def _probe(isolation: Isolation, delivery: Delivery, recipe: Recipe, opened: Opened) -> None:
+    if not await isolation.survives(opened.body[:], recipe.newest, delivery):
+        opened.problem = Invalid("parser_error", None, "the parser crashed its process")
 
 
 async def start(runtime: Runtime) -> None:

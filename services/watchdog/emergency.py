@@ -16,6 +16,7 @@ from arrivals.shared.base.errors import ArrivalsError
 from arrivals.shared.base.journal import journal
 from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.base.sealing import Sealer
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker.access import Access
 from arrivals.shared.feeds import alerting
 from arrivals.shared.instance import copies
@@ -27,6 +28,8 @@ from arrivals.shared.store.database import Connection
 _KEY = "outage.database"
 # If the copy that spoke up dies before it gets through, another takes over after this long.
 _CLAIM = timedelta(minutes=1)
+# A claim that no one has renewed for this long was about other trouble.
+_SAME_TROUBLE = timedelta(minutes=5)
 _BROKER_SECONDS = 1
 
 
@@ -72,7 +75,8 @@ class Emergency:
         def take(held: Claim | None) -> Claim:
             if held and held.holder != self._name and abs(now - held.at) < _CLAIM:
                 return held
-            since, told = (held.since, held.told) if held else (finding.since, ())
+            same = held and abs(now - held.at) < _SAME_TROUBLE
+            since, told = (held.since, held.told) if held and same else (finding.since, ())
             # What we have told while the broker was away has not reached it.
             ours = self._claim.told if self._claim and self._only_here else ()
             return Claim(self._name, since, now, tuple({*told, *ours}))
@@ -106,6 +110,16 @@ class Emergency:
         self._only_here = True
         self._claim = change(self._claim)
         return self._claim
+
+    async def withdraw(self) -> None:
+        """For a copy without the lease, whose own trouble is over. No one else has seen it."""
+        if (
+            (claim := self._claim)
+            and claim.holder == self._name
+            and abs(utc_now() - claim.at) > _CLAIM
+        ):
+            await self._update(lambda held: None if held and held.holder == self._name else held)
+            self._claim = self._finding = None
 
     async def stand_down(self, connection: Connection, *, now: datetime) -> bool:
         """Store what was told as an open incident, so that its end is told too. True if any was."""

@@ -125,6 +125,8 @@ class Watchdog:
                 await self._outbox.start_due(connection, found, health)
                 if any(each.kind is Kind.OUTAGE for each in open_now) and not health.landing:
                     self._told |= not self._outbox.tasks and health.heard
+        elif health.landing:
+            await self._emergency.withdraw()
         self._unrecorded = None
 
     async def _record(self, connection: Connection, changes: Transitions) -> None:

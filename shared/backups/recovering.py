@@ -9,7 +9,8 @@ from arrivals.schemas.archives import BackupManifest
 from arrivals.schemas.log import Erasure, Event, FeedConfigured, Parsing, Trim
 from arrivals.shared.backups import copying, files
 from arrivals.shared.backups.catching_up import catch_up, fill
-from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base import home
+from arrivals.shared.base.errors import Mismatch, WrongUse
 from arrivals.shared.broker import access as bucket
 from arrivals.shared.broker import streams, subjects
 from arrivals.shared.broker.access import MARK, FeedAccess
@@ -39,7 +40,7 @@ async def diagnose(via: Connections) -> Recovery:
     await streams.ensure((await via.log()).js, via.settings)
     try:
         ours = await pairing.pair(via)
-    except pairing.Mismatch:
+    except Mismatch:
         ours = await instance.read(await via.database())
     if ours.mismatch:
         what, effect, _ = MISMATCHES[ours.mismatch]
@@ -61,6 +62,11 @@ async def recover(via: Connections, backup: Path | None) -> Recovery:
         await _broker(via, backup, report)
     elif report.cause and backup:
         manifest = await _checked(via, backup)
+        trimmed = await (await via.log()).trimmed_through()
+        if await inventory.committed_since(connection, trimmed, manifest.started_at):
+            raise WrongUse(
+                "the database has trimmed deliveries that this backup lacks; use a later one"
+            )
         await dump.load(connection, backup, manifest.migration)
         await pairing.pair(via, expected=True)
         await catch_up(via)
@@ -73,7 +79,9 @@ async def recover(via: Connections, backup: Path | None) -> Recovery:
 
 async def _checked(via: Connections, backup: Path) -> BackupManifest:
     manifest, ours = files.verify(backup), await instance.read(await via.database())
-    if manifest.instance not in (None, ours.id):
+    homes = home.read_instance(backup), home.own_instance(via.settings)
+    other_home = len({each.nats_password for each in homes if each}) > 1
+    if manifest.instance != ours.id and (manifest.instance or other_home):
         raise WrongUse(f"{backup} is a backup of another instance")
     return manifest
 

@@ -13,6 +13,10 @@ class Unavailable(ArrivalsError):
     """The broker or database cannot do it now. Services try again for ever."""
 
 
+class Mismatch(Unavailable):
+    """The broker and the database must not be used together until an operator has acted."""
+
+
 class BadData(ArrivalsError):
     """Something is wrong with what is stored, and a person must decide."""
 

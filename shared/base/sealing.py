@@ -2,15 +2,17 @@
 
 import base64
 import hashlib
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
-from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 
 from arrivals.schemas.settings import Settings
 from arrivals.shared.base import home
 from arrivals.shared.base.errors import BadData, WrongUse
+
+if TYPE_CHECKING:
+    from cryptography.fernet import MultiFernet
 
 T = TypeVar("T")
 
@@ -22,7 +24,9 @@ class Sealer:
         self._settings = settings
         self._keys = self._load()
 
-    def _load(self) -> MultiFernet:
+    def _load(self) -> "MultiFernet":
+        from cryptography.fernet import Fernet, MultiFernet  # megabytes that few processes need
+
         password = urlsplit(self._settings.nats_url or "").password or ""
         derived = hashlib.scrypt(
             password.encode(), salt=b"arrivals seal", n=2**12, r=8, p=1, dklen=32
@@ -41,6 +45,8 @@ class Sealer:
         return self._keys.encrypt(text.encode()).decode()
 
     def open(self, sealed: str) -> str:
+        from cryptography.fernet import InvalidToken
+
         try:
             return self._keys.decrypt(sealed).decode()
         except InvalidToken:

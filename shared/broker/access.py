@@ -24,8 +24,6 @@ T = TypeVar("T")
 _REMEMBER_SECONDS = 60
 _FORGET_SECONDS = 2
 _MOST_TOKENS = 5
-# Long enough for commit to compare the stores and leave its verdict.
-_DOUBT_SECONDS = 30
 STREAM, PREFIX, MARK = f"KV_{ACCESS}", f"$KV.{ACCESS}.", "instance"
 
 
@@ -71,7 +69,8 @@ class Access:
         self._following = False
         self._changes = 0
         self._reconnects = 0
-        self._beat, self._doubted_at = 0, 0.0
+        self._beat = 0
+        self._doubted: int | None = None
 
     async def follow(self) -> None:
         async def forget(message: Msg) -> None:
@@ -140,11 +139,14 @@ class Access:
         """Refuse a bucket that has lost entries. It would admit old tokens, and not new ones."""
         mark = await self.read(MARK, Mark, fresh=fresh)
         beat = mark.beat if mark else 0
-        if beat >= self._beat - 1 or 0 < self._doubted_at < monotonic() - _DOUBT_SECONDS:
-            self._beat, self._doubted_at = beat, 0
-        else:
-            self._doubted_at = self._doubted_at or monotonic()
-        if self._doubted_at or (mark and mark.mismatch is Cause.BROKER_LOST):
+        # Only two stores that agree count on, so a count that moves ends the doubt.
+        if beat >= self._beat or (self._doubted is not None and beat > self._doubted):
+            self._beat, self._doubted = beat, None
+        elif not fresh:  # two reads at once may end in either order
+            return await self.check_whole(fresh=True)
+        elif beat < self._beat - 1:
+            self._doubted = beat
+        if self._doubted is not None or (mark and mark.mismatch is Cause.BROKER_LOST):
             raise Unavailable(refusal(Cause.BROKER_LOST))
         return mark
 

@@ -77,6 +77,10 @@ class Objects:
                     await store.get(name, cast(BufferedIOBase, file))
             return await asyncio.to_thread(open_file, file, as_it_is=is_file(delivery))
 
+    async def try_writing(self) -> None:
+        written = await self._js.publish(f"$O.{OBJECTS}.C.canary", bytes(_CHUNK_BYTES))
+        await remove(self._client, _STREAM, written.seq, overwrite=False)
+
     async def names(self) -> list[str]:
         entries = matching(self._client, _STREAM, f"$O.{OBJECTS}.M.>")
         return [msgspec.json.decode(entry.data)["name"] async for entry in entries]

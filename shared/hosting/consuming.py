@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from time import monotonic
 from typing import Any
 
@@ -12,7 +13,7 @@ from nats.aio.msg import Msg
 
 from arrivals.shared.base import limits
 from arrivals.shared.base.batcher import Batcher
-from arrivals.shared.base.errors import Unavailable
+from arrivals.shared.base.errors import Mismatch, Unavailable
 from arrivals.shared.broker import streams
 from arrivals.shared.broker.streams import Consumer
 from arrivals.shared.hosting.runtime import Runtime
@@ -37,10 +38,19 @@ def consume(
     """
     held: dict[int, Msg] = {}
 
+    async def handled(messages: list[Msg]) -> bool:
+        """Work from a broker that is older is given back, since recovering may throw it away."""
+        with suppress(Mismatch):
+            await handle(messages)
+            return True
+        await asyncio.gather(*(message.nak(delay=1) for message in messages))
+        return False
+
     async def flush(messages: list[Msg]) -> None:
         started = monotonic()
         try:
-            await runtime.retrying(consumer.name, lambda: handle(messages))
+            if not await runtime.retrying(consumer.name, lambda: handled(messages)):
+                return
         except Exception:
             await asyncio.gather(*(message.nak() for message in messages))
             raise

@@ -6,10 +6,11 @@ from contextlib import asynccontextmanager, suppress
 from msgspec.structs import replace
 from nats.aio.client import Client
 
-from arrivals.schemas.log import Erasure
+from arrivals.schemas.log import Erasure, FeedConfigured
 from arrivals.schemas.work import CatchUp
-from arrivals.shared.base.errors import Unavailable
+from arrivals.shared.base.errors import Mismatch, Unavailable
 from arrivals.shared.base.journal import journal
+from arrivals.shared.base.names import person_of
 from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker import subjects, work
@@ -20,64 +21,86 @@ from arrivals.shared.instance import copies
 from arrivals.shared.model import health
 from arrivals.shared.model.pairing import Mark, Pairing, compare, refusal
 from arrivals.shared.model.states import Cause, Kind
-from arrivals.shared.store import incidents, instance, removal
+from arrivals.shared.store import incidents, instance, removal, status
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.instance import Instance
 
+_FEEDS_COMPARED = 50
 _CAUSES = {Pairing.BROKER_BEHIND: Cause.BROKER_LOST, Pairing.STRANGERS: Cause.WRONG_STORE}
 
 
-class Mismatch(Unavailable):
-    """The stores must not be used together until an operator has acted."""
-
-
-async def _compare(client: Client, ours: Instance) -> tuple[Pairing, Mark | None]:
-    theirs = await Access(client).read(MARK, Mark)
-    if theirs and theirs.mismatch and theirs.beat == 0:  # left only to warn receipt
-        theirs = None
-    has_log = bool(theirs or await Log(client).last(subjects.FEED_SETTINGS + ">"))
+async def _compare(
+    connection: Connection, client: Client, ours: Instance
+) -> tuple[Pairing, Mark | None]:
+    log, theirs = Log(client), await Access(client).read(MARK, Mark)
+    # One with a mismatch and no beat was left only to warn receipt.
+    own = None if theirs and theirs.mismatch and theirs.beat == 0 else theirs
+    has_log = True
+    if own is None:
+        has_log = await log.last(subjects.FEED_SETTINGS + ">") is not None
+    elif own.id != ours.id and ours.has_feeds:
+        has_log = await _knows_our_feeds(connection, log)
     used = ours.has_feeds or ours.catching_up
-    return compare(ours.mark, theirs, has_feeds=used, has_log=has_log), theirs
+    return compare(ours.mark, own, has_feeds=used, has_log=has_log), theirs
+
+
+async def _knows_our_feeds(connection: Connection, log: Log) -> bool:
+    """How a database from before there were marks is told from another instance's."""
+    for each in (await status.described(connection))[:_FEEDS_COMPARED]:
+        entry = await log.last(subjects.FEED_SETTINGS + each.feed)
+        event = entry and entry.event()
+        if isinstance(event, FeedConfigured) and event.created_at == each.created_at:
+            return True
+        if await log.last(subjects.ERASURE + person_of(each.feed)):
+            return True
+    return False
 
 
 async def is_even(connection: Connection, client: Client) -> bool:
     """A quick look that writes nothing. It may err towards False, so let `beat` decide."""
     ours = await instance.read(connection)
-    found, theirs = await _compare(client, ours)
+    found, theirs = await _compare(connection, client, ours)
     return found is Pairing.EVEN and not (ours.mismatch or (theirs and theirs.mismatch))
 
 
 async def beat(
     connection: Connection, client: Client, *, proven: bool = False, expected: bool = False
 ) -> bool:
-    """Compare the stores, exchange copies and count on. True if there are more copies to make.
+    """Compare the stores, exchange copies and count on. True if there is more of that to do.
 
     Nothing else moves the count, so a difference stays until it is dealt with. With `expected`,
     an older database is no news.
     """
-    more = False
+    more, mark = True, None
     async with connection.transaction():
         ours = await instance.read(connection, lock=True)
-        found, theirs = await _compare(client, ours)
+        found, theirs = await _compare(connection, client, ours)
         ours.mismatch = _CAUSES.get(found)
         if ours.mismatch:
-            mark: Mark | None = replace(theirs or Mark(ours.id, 0), mismatch=ours.mismatch)
+            mark = replace(theirs or Mark(ours.id, 0), mismatch=ours.mismatch)
         elif found is Pairing.DATABASE_BEHIND:
             await _begin_catching_up(connection, client, ours, theirs, expected=expected)
-            mark = None
         else:
-            if ours.beat == 0:
-                await copies.copy_all_again(connection, client)
-            more = await copies.to_broker(connection, client)
-            more |= await copies.to_database(connection, client, ours)
-            # Our commit may yet fail, so the broker is told only the count that is on disk.
-            mark, ours.beat = ours.mark, ours.beat + 1
-        if mark:
-            await Access(client).update(MARK, Mark, lambda _: mark, wait=bool(ours.mismatch))
+            if ours.mark == theirs:  # or else the broker first follows to where we are
+                more = await _exchange_copies(connection, client, ours)
+                ours.beat += 1
+            mark = ours.mark
         await instance.save(connection, ours, proven=proven and not ours.mismatch)
+    if mark:
+        # Only over the mark that we read. After a pause, ours could be far older than the broker's.
+        await Access(client).update(
+            MARK, Mark, lambda held: mark if held == theirs else held, wait=bool(ours.mismatch)
+        )
     if ours.mismatch:
         raise Mismatch(refusal(ours.mismatch))
-    return more or found is not Pairing.EVEN
+    return more
+
+
+async def _exchange_copies(connection: Connection, client: Client, ours: Instance) -> bool:
+    if ours.beat == 0:
+        await copies.copy_all_again(connection, client)
+    more = await copies.to_broker(connection, client)
+    return await copies.to_database(connection, client, ours) or more
 
 
 async def _begin_catching_up(
@@ -92,12 +115,12 @@ async def _begin_catching_up(
         ):
             await removal.stop_sources(connection, event.person)
             await removal.erase(connection, event.person)
-    if theirs:
+    if theirs and theirs.beat > 0:
         await copies.from_broker(connection, client)
     else:  # the broker has only ever had a copy of the routes
         await instance.restore(connection, "route", await copies.routes(client))
     await instance.forget_copies(connection)
-    ours.id, ours.beat = (theirs.id, theirs.beat + 1) if theirs else (ours.id, 0)
+    ours.id, ours.beat = (theirs.id, theirs.beat) if theirs else (ours.id, 0)
     ours.catching_up, ours.copied_log, ours.copied_access = True, 0, 0
     if not expected:
         journal.warning("database_behind_the_log")

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.errors import Mismatch, WrongUse
 from arrivals.shared.broker import streams
 from arrivals.shared.broker.connection import check_durable
 from arrivals.shared.hosting.connections import Connections
@@ -21,5 +21,5 @@ async def prepare(via: Connections) -> None:
     try:
         if (await pairing.pair(via)).catching_up:
             via.tell("The database was lost, or is an older copy. It will catch up from the log.")
-    except pairing.Mismatch as error:
+    except Mismatch as error:
         via.tell(f"arrivals: {error}")

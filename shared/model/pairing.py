@@ -42,13 +42,14 @@ class Pairing(Enum):
 
 
 def compare(database: Mark, broker: Mark | None, *, has_feeds: bool, has_log: bool) -> Pairing:
-    """Stores from before there were marks show a loss only by one of them being empty."""
+    """Stores from before there were marks are judged by whether the log has the feeds' settings."""
     if broker is None:
         if database.beat > 0 or (has_feeds and not has_log):
             return Pairing.BROKER_BEHIND
         return Pairing.DATABASE_BEHIND if has_log and not has_feeds else Pairing.NEW
     if broker.id != database.id:
-        return Pairing.STRANGERS if database.beat > 0 else Pairing.DATABASE_BEHIND
+        foreign = database.beat > 0 or (has_feeds and not has_log)
+        return Pairing.STRANGERS if foreign else Pairing.DATABASE_BEHIND
     if broker.beat > database.beat:
         return Pairing.DATABASE_BEHIND
     return Pairing.BROKER_BEHIND if broker.beat < database.beat - 1 else Pairing.EVEN

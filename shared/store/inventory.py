@@ -1,5 +1,7 @@
 """Checking the `delivery` table off against LOG, in a temporary table."""
 
+from datetime import datetime
+
 from asyncpg import Record
 
 from arrivals.shared.store.database import Connection
@@ -85,3 +87,9 @@ async def up_to(connection: Connection, position: int) -> list[Record]:
 
 async def between(connection: Connection, feed: str, first: bytes, last: bytes) -> int:
     return int(await connection.fetchval(_BETWEEN, feed, first, last))
+
+
+async def committed_since(connection: Connection, through: int, since: datetime) -> bool:
+    """Whether any delivery up to a position was committed after a time."""
+    query = "SELECT true FROM delivery WHERE position <= $1 AND committed_at > $2 LIMIT 1"
+    return bool(await connection.fetchval(query, through, since))

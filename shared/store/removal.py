@@ -111,6 +111,7 @@ async def erase(connection: Connection, person: str) -> tuple[int, int]:
             await connection.execute(f"DELETE FROM {table} WHERE feed_id = ANY($1)", ids)
         for table, column in _BY_NAME.items():
             await connection.execute(f"DELETE FROM {table} WHERE {_THEIRS.format(column)}", person)
+    async with connection.transaction():
         await instance.read(connection, lock=True)  # or a copy that is being taken would stay
         await connection.execute(_THEIR_COPIES, person)
     return len(ids), int(deleted.split()[-1])

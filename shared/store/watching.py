@@ -34,7 +34,7 @@ _LEARNED = "UPDATE feed SET learned = $2, learned_at = $3 WHERE id = $1"
 _REJECTING = """
 SELECT id, name, $1::timestamptz <@ pauses AS paused FROM feed f
 WHERE name IN (SELECT subject FROM incident WHERE kind = 'rejections' AND closed_at IS NULL)
-    OR (committed_at > $1 - interval '1 hour' AND EXISTS (
+    OR (committed_at > $1 - interval '2 minutes' AND EXISTS (
         SELECT FROM feed_day WHERE feed_id = f.id AND day >= $1::date - 2 AND rejected > 0))
 """
 # A feed's latest deliveries, without imports, which report by themselves. Rejected records count

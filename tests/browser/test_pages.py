@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 from playwright.sync_api import expect
 
-from tests.harness import Site, sample, stamp, until
+from tests.harness import Parts, Site, sample, stamp, stop, until
 from tests.providers import Provider
 from tests.targets import serving
 
@@ -158,3 +158,23 @@ def test_a_feed_is_found_and_paused_by_keyboard_alone(site, feed, page):
         tab_to(following)
     page.keyboard.press("Enter")
     expect(page.locator(".lead .badge")).to_contain_text("paused")
+
+
+def test_an_open_page_stops_being_green_when_data_stops_landing(tmp_path, page):
+    parts = Parts(tmp_path / "home", ARRIVALS_OUTAGE_SECONDS="3")
+    aside(parts.__enter__)
+    try:
+        parts.start("receipt", "validation", "watchdog", "board")
+        commit, feed = parts.start("commit"), aside(parts.add_feed)
+        feed.send(sample())
+        sign_in(parts, page)
+        expect(page.locator("tbody .badge")).to_contain_text("fresh")
+        stop(commit)
+        feed.send(sample())
+        expect(page.locator("#health")).to_contain_text("commit has stopped", timeout=30_000)
+        expect(page.locator("tbody .badge")).to_contain_text("stale")
+        parts.start("commit")
+        expect(page.locator("tbody .badge")).to_contain_text("fresh", timeout=30_000)
+        expect(page.locator("#health")).to_be_empty()
+    finally:
+        aside(parts.__exit__)

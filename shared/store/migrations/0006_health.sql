@@ -64,12 +64,13 @@ CREATE TABLE deferred (
 -- chunk by chunk is not waiting, and history may take its time as long as the queue moves.
 CREATE VIEW waiting AS
 WITH progress AS (
-    SELECT w.*, greatest(w.since, d.committed_at) AS moved_at,
+    SELECT w.*, d.committed_at,
         coalesce(d.chunks = cardinality(d.chunks_done), false) AS landed
     FROM deferred w LEFT JOIN delivery d ON d.id = w.delivery)
 SELECT feed, count(*) AS deliveries, min(since) AS since,
-    min(CASE WHEN backfill THEN (SELECT max(moved_at) FROM progress) + interval '1 minute'
-        ELSE moved_at + interval '10 seconds' END) AS stuck_at
+    min(CASE WHEN backfill
+        THEN greatest(since, (SELECT max(committed_at) FROM progress)) + interval '1 minute'
+        ELSE greatest(since, committed_at) + interval '10 seconds' END) AS stuck_at
 FROM progress WHERE NOT landed GROUP BY feed;
 
 -- What a feed held when its metrics' rhythms were last judged.

@@ -9,16 +9,22 @@ def judged(database, broker):
 
 
 @given(st.lists(st.booleans(), max_size=30))
-def test_a_crash_is_no_loss_and_any_copy_shows_as_older_two_beats_later(completes):
-    states = [(1, 0)]
-    for whole in [*completes, True, True]:
-        database, _ = states[-1]
-        states.append((database + whole, database))
+def test_a_crash_is_no_loss_and_any_copy_soon_shows_as_older(completes):
+    states = [(0, 0)]
+    for whole in completes:
+        database, broker = states[-1]
+        database += database == broker
+        states.append((database, database if whole else broker))
     assert {judged(*each) for each in states} == {Pairing.EVEN}
-    database, broker = states[-1]
-    for old_database, old_broker in states[:-2]:
-        assert judged(old_database, broker) is Pairing.DATABASE_BEHIND
-        assert judged(database, old_broker) is Pairing.BROKER_BEHIND
+    last = states[-1][0]
+    for old_database, old_broker in states:
+        assert judged(old_database, last + 1) is Pairing.DATABASE_BEHIND
+        assert judged(last + 2, old_broker) is Pairing.BROKER_BEHIND
+
+
+def test_an_unmarked_database_is_taken_over_only_by_a_log_that_knows_its_feeds():
+    found = [compare(Mark("a", 0), Mark("b", 9), has_feeds=True, has_log=e) for e in (True, False)]
+    assert found == [Pairing.DATABASE_BEHIND, Pairing.STRANGERS]
 
 
 def test_stores_without_marks_show_a_loss_by_being_empty():
