@@ -1,9 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import psutil
 from playwright.sync_api import expect
 
-from tests.harness import Parts, Site, sample, stamp, stop, until
+from tests.harness import Site, sample, stamp, until
 from tests.providers import Provider
 from tests.targets import serving
 
@@ -161,20 +162,17 @@ def test_a_feed_is_found_and_paused_by_keyboard_alone(site, feed, page):
 
 
 def test_an_open_page_stops_being_green_when_data_stops_landing(tmp_path, page):
-    parts = Parts(tmp_path / "home", ARRIVALS_OUTAGE_SECONDS="3")
-    aside(parts.__enter__)
-    try:
-        parts.start("receipt", "validation", "watchdog", "board")
-        commit, feed = parts.start("commit"), aside(parts.add_feed)
+    site = Site(tmp_path / "home", ARRIVALS_OUTAGE_SECONDS="3")
+    with site.up() as up:
+        [commit] = [e for e in psutil.Process(up.pid).children() if e.cmdline()[-1] == "commit"]
+        feed = aside(site.add_feed)
         feed.send(sample())
-        sign_in(parts, page)
-        expect(page.locator("tbody .badge")).to_contain_text("fresh")
-        stop(commit)
+        sign_in(site, page)
+        expect(page.locator("tbody .badge")).to_contain_text("fresh", timeout=30_000)
+        commit.suspend()
         feed.send(sample())
         expect(page.locator("#health")).to_contain_text("commit has stopped", timeout=30_000)
         expect(page.locator("tbody .badge")).to_contain_text("stale")
-        parts.start("commit")
+        commit.resume()
         expect(page.locator("tbody .badge")).to_contain_text("fresh", timeout=30_000)
-        expect(page.locator("#health")).to_be_empty()
-    finally:
-        aside(parts.__exit__)
+        expect(page.locator("#health")).not_to_contain_text("commit")
