@@ -12,8 +12,8 @@ from itertools import groupby, pairwise
 from zoneinfo import ZoneInfo
 
 from arrivals.schemas.log import Watch
-from arrivals.services.watchdog import rhythm
 from arrivals.services.watchdog.learning import LOOK_BACK, Past, cadence_of
+from arrivals.shared.model import rhythm
 from arrivals.shared.model.accounting import Days, mark_advance
 from arrivals.shared.model.cadence import Schedule, is_guess
 

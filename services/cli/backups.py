@@ -102,7 +102,7 @@ async def recover(invocation: Invocation, folder: Path | None, yes: bool) -> int
     elif report.cause is Cause.BROKER_LOST:
         lines = ["The broker has its feeds, tokens and corrections back, and senders can go on."]
         lines += [
-            f"{feed}: {n:,} deliveries keep their rows, but cannot be replayed."
+            f"{feed} keeps all its rows, but {n:,} of its deliveries cannot be replayed."
             for feed, n in report.lost.items()
         ]
         lines += [

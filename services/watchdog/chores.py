@@ -2,19 +2,20 @@
 
 import asyncio
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import msgspec
 
 from arrivals.schemas.log import Watch
 from arrivals.schemas.settings import Settings
-from arrivals.services.watchdog import audits, learning, metrics, sweep
+from arrivals.services.watchdog import audits, learning
 from arrivals.services.watchdog.learning import Past
-from arrivals.services.watchdog.rhythm import STRIDE
 from arrivals.shared.broker.log import Log
+from arrivals.shared.feeds import rejections, silences
 from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.model.health import Health
 from arrivals.shared.model.incidents import Alert, Incident, Route, RouteKind
+from arrivals.shared.model.rhythm import STRIDE
 from arrivals.shared.model.states import Cause, Kind
 from arrivals.shared.store import (
     clock,
@@ -33,6 +34,7 @@ from arrivals.shared.store.status import Status
 from arrivals.shared.store.structs import as_json
 
 _LEARNED_AT_ONCE = 200
+_LATELY = timedelta(minutes=2)
 _MOST_LINES = 15
 
 
@@ -123,7 +125,7 @@ async def judge_feeds(connection: Connection, lease: Lease, *, now: datetime) ->
     """What takes more than a look at each feed's row, but must be told within a minute."""
     await clock.set_back(connection, now=now)
     await deliveries.forget_deferred(connection, now=now)
-    rejected = await sweep.rejected(connection, now=now)
+    rejected = await rejections.findings(connection, since=now - _LATELY, now=now)
     await incidents.report_fenced(connection, lease, [Kind.REJECTIONS], rejected, now=now)
-    await metrics.judge_due(connection, lease, now=now)
+    await silences.judge_due(connection, now=now)
     await learn(connection, lease, now=now)

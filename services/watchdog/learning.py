@@ -8,7 +8,7 @@ from itertools import pairwise
 from statistics import median
 
 from arrivals.schemas.log import Cadence, Watch
-from arrivals.services.watchdog import rhythm
+from arrivals.shared.model import rhythm
 from arrivals.shared.model.accounting import SLOT_SECONDS, Day
 from arrivals.shared.model.cadence import CONTINUOUS, is_guess
 

@@ -47,6 +47,7 @@ class Watchdog:
         self._outbox = Outbox(pool, self._lease, Sealer(settings), utc_now)
         self._emergency = Emergency(settings, runtime.connected)
         self._observer = Observer(settings, runtime.connected)
+        self._observer.at_work = True
         runtime.stack.push_async_callback(self._observer.aclose)
         self._vitals = vitals.Vitals()
         self._health = Health(Condition.DEGRADED, [], False, False, None)  # until the first look
@@ -112,7 +113,7 @@ class Watchdog:
 
     async def tell(self) -> None:
         health, found, now = self._health, self._observer.evidence.database, utc_now()
-        if found is None or found.read_only or (not self._lease.fence and not found.watchdog_runs):
+        if found is None or found.read_only or (not self._lease.fence and not found.lease_held):
             return
         if found.paired:  # or these may be no routes at all, or an older database's
             self._emergency.remember(found.routes)
@@ -120,8 +121,8 @@ class Watchdog:
             async with self._pool.acquire() as connection:
                 self._told |= await self._emergency.stand_down(connection, now=now)
                 open_now = await incidents.open_now(connection, telling.KINDS)
-                state = {"calm": self._calm, "at_work": self._observer.at_work}
-                await self._record(connection, telling.changes(health, open_now, **state, now=now))
+                changes = telling.changes(health, open_now, calm=self._calm, now=now)
+                await self._record(connection, changes)
                 await self._outbox.start_due(connection, found, health)
                 if any(each.kind is Kind.OUTAGE for each in open_now) and not health.landing:
                     self._told |= not self._outbox.tasks and health.heard

@@ -4,9 +4,8 @@ from datetime import datetime, timedelta
 
 from asyncpg import Record
 
-from arrivals.services.watchdog import metrics, rejections
 from arrivals.shared.base.durations import spoken
-from arrivals.shared.feeds import explaining
+from arrivals.shared.feeds import explaining, silences
 from arrivals.shared.model.health import Health, Held
 from arrivals.shared.model.incidents import Finding, Transitions
 from arrivals.shared.model.states import Cause, Kind, State
@@ -91,7 +90,7 @@ async def sweep(
     findings = [_shortfall(row) for row in await watching.shortfalls(connection, now=now)]
     explained = {each.feed for each in findings}
     findings += [_stuck(row, now) for row in await watching.stuck(connection, now=now)]
-    findings += metrics.findings(await rhythms.stopped(connection, None, now=now), now=now)
+    findings += silences.findings(await rhythms.stopped(connection, None, now=now), now=now)
     if overdue := await status.overdue(connection, now=now):
         ends = [await incidents.last_outage_end(connection), disturbed_at]
         open_now = await incidents.open_now(connection, (*_EXPLAINING, *_OUR_OWN))
@@ -104,17 +103,3 @@ async def sweep(
         # While nothing lands, the instance's own alert says all that there is to say.
         each.muted |= not health.landing and each.kind is not Kind.SHORTFALL
     return await incidents.decide(connection, _KINDS, findings, now=now)
-
-
-async def rejected(connection: Connection, *, now: datetime) -> list[Finding]:
-    """A feed that has been called stale, or whose connector stores nothing, is not told again."""
-    rows = await watching.rejecting(connection, now=now)
-    kinds = Kind.STALE, Kind.SHORTFALL, Kind.CONNECTOR_RUN
-    told = {each.feed for each in await incidents.open_now(connection, kinds)} if rows else set()
-    found = []
-    for row in rows:
-        latest = await watching.outcomes(connection, row["id"], rejections.LOOK_BACK, now=now)
-        found.append(
-            rejections.finding(row["name"], latest, muted=row["paused"] or row["name"] in told)
-        )
-    return [each for each in found if each]

@@ -19,14 +19,10 @@ def outage(health: Health, *, calm: bool) -> Finding | None:
     return replace(stops[0], muted=False) if due else None
 
 
-def changes(
-    health: Health, open_now: list[Incident], *, calm: bool, at_work: bool, now: datetime
-) -> Transitions:
+def changes(health: Health, open_now: list[Incident], *, calm: bool, now: datetime) -> Transitions:
     """A lost broker needs someone to act, so it is told even in the middle of an outage."""
     due = outage(health, calm=calm)
     found = [e for e in health.findings if e.kind in KINDS and e.kind is not Kind.OUTAGE]
-    # That no one holds the lease is no news to a watchdog that is just taking it.
-    found = [e for e in found if e.kind is not Kind.WATCHDOG or not at_work]
     if due and due.kind is Kind.OUTAGE:
         subjects = [each.subject for each in open_now if each.kind in _STOPS]
         ours = [each.subject for each in open_now if each.kind is Kind.OUTAGE]
@@ -34,6 +30,4 @@ def changes(
     result = transitions(open_now, found, now=now)
     if not health.landing:  # only a write shows a recovery, and what we cannot see has not had one
         result.closed = [each for each in result.closed if each.kind is Kind.ALERTING]
-    if due:  # a full disk is nearly full too
-        result.opened = [each for each in result.opened if each.kind is not Kind.STORAGE]
     return result

@@ -9,12 +9,15 @@ from arrivals.shared.base.timestamps import rfc3339, utc_now
 from arrivals.shared.broker import subjects
 from arrivals.shared.corrections.applying import turn
 from arrivals.shared.corrections.rebuild import Reconciled, reconcile
+from arrivals.shared.feeds import rejections, silences
 from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.instance import copies, reader
 from arrivals.shared.model.states import Kind
 from arrivals.shared.store import incidents, instance, inventory, removal
 
 _MOST_NAMED = 20
+# Busy feeds are soon due again, so the rounds might never run out by themselves.
+_JUDGING_ROUNDS = 100
 
 
 async def fill(via: Connections) -> Reconciled:
@@ -60,10 +63,18 @@ async def catch_up(via: Connections) -> Reconciled | None:
     await instance.take_turn(connection)
     if not (await instance.read(connection)).catching_up:
         return None
+    began = utc_now()
     found, missing = await fill(via), await _missing(via)
     with suppress(WrongUse):
         await reader.ensure(via)
+    # Or feeds in trouble would be fresh until the watchdog has come round to them.
+    for _ in range(_JUDGING_ROUNDS):
+        if not await silences.judge_due(connection, now=utc_now(), settled=True):
+            break
+    rejected = await rejections.findings(connection, now=utc_now(), since=began)
     async with connection.transaction():
+        changes = await incidents.decide(connection, [Kind.REJECTIONS], rejected, now=utc_now())
+        await incidents.record(connection, changes, now=utc_now())
         ours = await instance.read(connection, lock=True)
         ours.catching_up, ours.missing = False, missing
         await instance.save(connection, ours)

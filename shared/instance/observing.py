@@ -71,7 +71,7 @@ class Observer:
         self._asking: asyncio.Task[Health] | None = None
         self._answered_at = 0.0
         self.evidence = Evidence(None, None)
-        self.at_work = True
+        self.at_work: bool | None = None  # the watchdog's own word, if this is its observer
 
     async def aclose(self) -> None:
         self._connection = None
@@ -148,7 +148,7 @@ class Observer:
             return None
         if found.read_only:  # a session can stay so when the database no longer is
             await self.aclose()
-        found.watchdog_runs &= self.at_work
+        found.watchdog_runs = found.lease_held if self.at_work is None else self.at_work
         self._try_seals(found)
         return found
 

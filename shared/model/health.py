@@ -20,6 +20,12 @@ _NEARLY_FULL = 0.85
 _ROUTE_PATIENCE = 45
 # These do not pass by themselves, so there is nothing to wait for.
 CERTAIN = {Cause.DISK_FULL, Cause.DATABASE_READ_ONLY, Cause.CATCHING_UP, *MISMATCHES}
+_OF_STORES = {Cause.DISK_FULL, *MISMATCHES}
+_EXPLAINED_BY = {
+    Cause.NOT_STORING: _OF_STORES,
+    Cause.BACKLOG: {*_OF_STORES, Cause.DATABASE_UNREACHABLE, Cause.DATABASE_READ_ONLY},
+    Cause.UNPROVEN: set(Cause) - {Cause.UNPROVEN},
+}
 _LIMITS = {
     "LOG": ("ARRIVALS_LOG_LIMIT", "receipt answers 503"),
     "DEAD": ("ARRIVALS_DEAD_LETTER_LIMIT", "dead letters lose their payloads"),
@@ -82,6 +88,7 @@ class OfDatabase(Struct):
     mismatch: Cause | None = None
     catching_up: bool = False
     missing: str | None = None
+    lease_held: bool = True
     watchdog_runs: bool = True
     routes: list[Route] = []
     failing: dict[int, tuple[float, str]] = {}
@@ -122,11 +129,13 @@ def judge(
 ) -> Health:
     """`lasted` is for how many seconds the caller has seen data not landing."""
     broker, database = evidence.broker or OfBroker(), evidence.database or OfDatabase()
-    stops = list(_stops(evidence, patience, now))
+    signs = list(_stops(evidence, patience, now))
+    since = min([now - timedelta(seconds=lasted), *(each.since for each in signs)])
+    causes = {each.cause for each in signs}
+    stops = [each for each in signs if not causes & _EXPLAINED_BY.get(each.cause, set())]
     for each in stops:
-        each.since = min(each.since, now - timedelta(seconds=lasted))
-        waited = (now - each.since).total_seconds()
-        each.muted = waited < patience and each.cause not in CERTAIN
+        each.since = since
+        each.muted = (now - since).total_seconds() < patience and each.cause not in CERTAIN
     failing = any(not each.muted for each in stops)
     warnings = [*_room(evidence, disk_percent, now), *_telling(database, now)]
     state = Condition.FAILING if failing else Condition.DEGRADED if stops or warnings else None
@@ -195,8 +204,8 @@ def _stops(evidence: Evidence, patience: float, now: datetime) -> Iterator[Findi
     if held and now - held.since > max(timedelta(seconds=patience), NOTICEABLE_WAIT):
         yield _finding(
             Kind.OUTAGE, "pipeline", Cause.BACKLOG, f"{held.service} has stopped or is far behind",
-            f"{held.messages:,} messages have waited {spoken(now - held.since)} for "
-            f"{held.service}. Nothing is lost, and feeds that this makes stale raise no alerts "
+            f"Data has waited {spoken(now - held.since)} for {held.service}, whose queue holds "
+            f"{held.messages:,}. Nothing is lost, and feeds that this makes stale raise no alerts "
             "of their own.", held.since,
         )  # fmt: skip
     if database.catching_up:
@@ -215,7 +224,7 @@ def _room(evidence: Evidence, disk_percent: float, now: datetime) -> Iterator[Fi
         return _finding(Kind.STORAGE, it.name, Cause.NEARLY_FULL, what, facts, now, command)
 
     for each in evidence.disks:
-        if each.used >= (each.used + each.free) * disk_percent / 100:
+        if not each.is_full and each.used >= (each.used + each.free) * disk_percent / 100:
             yield finding(each, "no data lands", "free some space, or arrivals trim-log")
     for each in (evidence.broker or OfBroker()).streams:
         most = each.used + each.free

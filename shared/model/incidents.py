@@ -112,7 +112,11 @@ def alarm(finding: Finding, incident: int | None, *, reminder: bool = False) -> 
 def recovery(incident: Incident, *, now: datetime) -> Alert:
     body = f"It lasted {spoken(now - incident.since)}, from {rfc3339(incident.since)}."
     title = f"Recovered: {incident.feed or incident.subject}"
-    return Alert(incident.feed, "success", title, f"{body}\nIt was: {incident.cause}")
+    if incident.kind is Kind.METRIC:
+        body += " The metric is back, or was said to have ended."
+    # An outage goes through other causes on its way out, of which no one was told.
+    was = "Data is landing again." if incident.kind is Kind.OUTAGE else f"It was: {incident.cause}"
+    return Alert(incident.feed, "success", title, f"{body}\n{was}")
 
 
 def by_scope(routes: Iterable[Route]) -> dict[str | None, list[Route]]:

@@ -37,9 +37,8 @@ WITH RECURSIVE occasion(time) AS (
     FROM occasion WHERE time IS NOT NULL)
 SELECT date_part('epoch', time) FROM occasion WHERE time IS NOT NULL LIMIT $4
 """
-# Note what a feed held when it was judged, and forget its silences.
+# Note what a feed held when it was judged. This also makes a second judge wait.
 _JUDGED = """
-WITH gone AS (DELETE FROM silence WHERE feed_id = $1)
 INSERT INTO rhythms_judged VALUES ($1, $2, $3)
 ON CONFLICT (feed_id) DO UPDATE SET newest = $2, old_records = $3
 """
@@ -96,7 +95,9 @@ async def occasions(
 
 
 async def judged(connection: Connection, feed: Due, silences: list[Silence]) -> None:
+    """Replace a feed's silences."""
     await connection.execute(_JUDGED, feed.feed_id, feed.newest, feed.old_records)
+    await connection.execute("DELETE FROM silence WHERE feed_id = $1", feed.feed_id)
     query = "INSERT INTO silence SELECT * FROM unnest($1::silence[])"
     await connection.execute(query, await as_rows(connection, "silence", silences))
 

@@ -61,7 +61,7 @@ async def states(connection: Connection, health: Health, *, now: datetime) -> di
 
 async def evidence(connection: Connection) -> OfDatabase:
     [found] = await fetch(connection, OfDatabase, _EVIDENCE)
-    found.watchdog_runs = await leases.is_held(connection, "watchdog")
+    found.lease_held = await leases.is_held(connection, "watchdog")
     found.routes = await incidents.routes(connection)
     failing = await connection.fetch(_FAILING) if found.routes else []
     found.failing = {row["id"]: (row["seconds"], row["failure"]) for row in failing}

@@ -34,7 +34,7 @@ _LEARNED = "UPDATE feed SET learned = $2, learned_at = $3 WHERE id = $1"
 _REJECTING = """
 SELECT id, name, $1::timestamptz <@ pauses AS paused FROM feed f
 WHERE name IN (SELECT subject FROM incident WHERE kind = 'rejections' AND closed_at IS NULL)
-    OR (committed_at > $1 - interval '2 minutes' AND EXISTS (
+    OR (committed_at >= $2 AND EXISTS (
         SELECT FROM feed_day WHERE feed_id = f.id AND day >= $1::date - 2 AND rejected > 0))
 """
 # A feed's latest deliveries, without imports, which report by themselves. Rejected records count
@@ -175,8 +175,8 @@ async def latest_deliveries(connection: Connection, limit: int) -> list[tuple[in
     return [(row[0], row[1]) for row in await connection.fetch(_LATEST, limit)]
 
 
-async def rejecting(connection: Connection, *, now: datetime) -> list[Record]:
-    return await connection.fetch(_REJECTING, now)
+async def rejecting(connection: Connection, since: datetime, *, now: datetime) -> list[Record]:
+    return await connection.fetch(_REJECTING, now, since)
 
 
 async def outcomes(

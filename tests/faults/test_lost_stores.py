@@ -242,3 +242,16 @@ def test_another_instances_broker_changes_nothing(site, tmp_path):
         assert "mix" in site.run("recover", "--yes", status=2).stderr
     finally:
         stop(process)
+
+
+def test_a_feed_in_trouble_is_not_fresh_for_a_moment_after_catching_up(site):
+    with site.up():
+        sleepless, rejected = site.add_feed(), site.add_feed()
+        sleepless.send([*(sample(stamp(days=n), 9, "sleep") for n in range(5, 26)), sample()])
+        rejected.send([sample(), *(each | {"value": "?"} for each in samples(50))])
+        site.wait()
+    put_back(site, "postgres", older=False)
+    with site.up():
+        site.wait()
+        causes = [each.status()["cause"] for each in (sleepless, rejected)]
+    assert causes == ["metric_stopped", "many_rejected"]

@@ -15,8 +15,9 @@ def failed(site):
 
 
 def test_the_canary_proves_an_idle_instance_and_leaves_nothing_behind(parts):
-    assert "unproven" in str(failed(parts))
-    parts.start("receipt", "validation", "commit", "watchdog")
+    parts.start("receipt")
+    assert "unproven" in failed(parts)["health"]
+    parts.start("validation", "commit", "watchdog")
     until(lambda: not failed(parts))
 
     def held():

@@ -51,7 +51,7 @@ class World:
             if with_chores:
                 await chores.judge_feeds(opened, self.lease, now=self.now)
             async with self.lease.fenced(opened):
-                ours = telling.changes(health, open_now, calm=True, at_work=True, now=self.now)
+                ours = telling.changes(health, open_now, calm=True, now=self.now)
                 await incidents.record(opened, ours, now=self.now)
                 theirs = await sweep(opened, health, None, now=self.now)
                 await incidents.record(opened, theirs, now=self.now)

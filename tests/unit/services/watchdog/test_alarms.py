@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arrivals.services.watchdog import rejections, rhythm
-from arrivals.services.watchdog.rhythm import DAY
+from arrivals.shared.feeds import rejections
+from arrivals.shared.model import rhythm
+from arrivals.shared.model.rhythm import DAY
 from arrivals.shared.store.watching import Outcomes
 from tests.simulation import KINDS, Score, simulate
 

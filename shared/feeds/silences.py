@@ -3,16 +3,15 @@
 from datetime import datetime, timedelta
 from itertools import groupby
 
-from arrivals.services.watchdog import rhythm
 from arrivals.shared.base.durations import spoken
 from arrivals.shared.base.timestamps import SECOND, micros, rfc3339
 from arrivals.shared.feeds.explaining import how_to_end
+from arrivals.shared.model import rhythm
 from arrivals.shared.model.catalogue import CALENDAR
 from arrivals.shared.model.incidents import Finding
 from arrivals.shared.model.states import Cause, Kind
 from arrivals.shared.store import feeds, rhythms
 from arrivals.shared.store.database import Connection
-from arrivals.shared.store.leases import Lease
 from arrivals.shared.store.rhythms import Due, Silence, Stopped
 
 _AT_ONCE = 200
@@ -20,16 +19,21 @@ _AT_ONCE = 200
 _REST_OF_THE_SYNC = timedelta(seconds=20)
 
 
-async def judge_due(connection: Connection, lease: Lease, *, now: datetime) -> None:
-    for due in await rhythms.due(
-        connection, rhythm.LEAST_SILENCE, rhythm.HISTORY, _AT_ONCE, now=now
-    ):
-        silences = await _silences(connection, due, now)
-        async with lease.fenced(connection):
+async def judge_due(connection: Connection, *, now: datetime, settled: bool = False) -> bool:
+    """False if no feed was due. With `settled`, no sync is under way whose rest may yet come."""
+    found = await rhythms.due(connection, rhythm.LEAST_SILENCE, rhythm.HISTORY, _AT_ONCE, now=now)
+    for due in found:
+        silences = await _silences(
+            connection, due, now if settled else now + _REST_OF_THE_SYNC, now
+        )
+        async with connection.transaction():
             await rhythms.judged(connection, due, silences)
+    return bool(found)
 
 
-async def _silences(connection: Connection, due: Due, now: datetime) -> list[Silence]:
+async def _silences(
+    connection: Connection, due: Due, told_at: datetime, now: datetime
+) -> list[Silence]:
     feed = await feeds.read(connection, due.name)
     oldest = micros(feed.created_at) - rhythm.HISTORY * SECOND
     occasions = {
@@ -50,7 +54,7 @@ async def _silences(connection: Connection, due: Due, now: datetime) -> list[Sil
             or rhythm.together(last, each.newest.timestamp(), found.beat)
         ]
         back_after = max(micros(due.newest) - found.patience * SECOND, series.newest or 0)
-        since = min(same, default=now + _REST_OF_THE_SYNC)
+        since = min(same, default=told_at)
         silences.append(Silence(series.id, feed.id, since, int(back_after), found.beat))
     return silences
 
@@ -62,8 +66,8 @@ def findings(stopped: list[Stopped], *, now: datetime) -> list[Finding]:
         them = list(group)
         names = [each.metric for each in them]
         facts = [
-            f"{each.metric} came about every {spoken(round(each.beat / rhythm.DAY) * rhythm.DAY)} "
-            f"until {rfc3339(each.newest)}."
+            f"{each.metric} came about every {spoken(round(each.beat / rhythm.DAY) * rhythm.DAY)}, "
+            f"and the last began at {rfc3339(each.newest)}."
             for each in them[:10]
         ]
         facts += [f"Other data goes up to {rfc3339(them[0].feed_newest)}.", how_to_end(feed, names)]

@@ -4,6 +4,8 @@ from datetime import datetime, timedelta
 
 from arrivals.shared.model.incidents import Finding
 from arrivals.shared.model.states import Cause, Kind
+from arrivals.shared.store import incidents, watching
+from arrivals.shared.store.database import Connection
 from arrivals.shared.store.watching import Outcomes
 
 LOOK_BACK = 200
@@ -38,3 +40,18 @@ def finding(feed: str, latest: list[Outcomes], *, muted: bool) -> Finding | None
         "them, so a replay can bring them in once they can be read.",
         f"arrivals dead-letters drift {feed}", since, muted,
     )  # fmt: skip
+
+
+async def findings(connection: Connection, *, since: datetime, now: datetime) -> list[Finding]:
+    """Of the feeds that have had a commit since then, or have this incident already.
+
+    A feed that has been called stale, or whose connector stores nothing, is not told again.
+    """
+    rows = await watching.rejecting(connection, since, now=now)
+    kinds = Kind.STALE, Kind.SHORTFALL, Kind.CONNECTOR_RUN
+    told = {each.feed for each in await incidents.open_now(connection, kinds)} if rows else set()
+    found = []
+    for row in rows:
+        latest = await watching.outcomes(connection, row["id"], LOOK_BACK, now=now)
+        found.append(finding(row["name"], latest, muted=row["paused"] or row["name"] in told))
+    return [each for each in found if each]
