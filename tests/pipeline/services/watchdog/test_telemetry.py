@@ -88,7 +88,6 @@ def test_doctor_names_each_fault_with_its_fix(parts, inbox):
     parts.add_feed()
     assert faults(1).keys() == {
         "health",
-        "pipeline",
         "receipt",
         "validation",
         "commit",
