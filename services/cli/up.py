@@ -21,9 +21,11 @@ from arrivals.shared.feeds.alerting import NO_ROUTE
 from arrivals.shared.feeds.tokens import board_url, login_link
 from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.instance.observing import health_of
-from arrivals.shared.model.incidents import by_scope
+from arrivals.shared.model.health import CERTAIN
+from arrivals.shared.model.incidents import Finding, by_scope
 from arrivals.shared.store import incidents
 
+_LOOKS_AT_START = 10
 # The three that carry the load get a process each; the others share one.
 _BEHIND_RECEIPT = (
     ("validation",),
@@ -72,6 +74,15 @@ async def up(invocation: Invocation, nats_port: int | None, demo: bool, **given:
                         raise
 
 
+async def _failure(via: Connections) -> Finding | None:
+    """What waited while we were stopped gets a moment to land."""
+    for _ in range(_LOOKS_AT_START):
+        if (failure := (await health_of(via)).failure) is None or failure.cause in CERTAIN:
+            break
+        await asyncio.sleep(0.5)
+    return failure
+
+
 async def _attend(
     invocation: Invocation,
     settings: Settings,
@@ -83,7 +94,7 @@ async def _attend(
     async with Connections(settings) as via:
         if emergency:
             await emergency.stand_down(await via.database(), now=utc_now())
-        failure = (await health_of(via)).failure
+        failure = await _failure(via)
         unrouted = not by_scope(await incidents.routes(await via.database()))
         if demo:
             from arrivals.services.cli.demo import Demo

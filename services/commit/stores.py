@@ -27,10 +27,11 @@ class Stores:
         self._runtime, self._pool = runtime, pool
         self._checked_until = self._beat_at = self._proven_at = 0.0
         self._due = False
-        self._reconnects = 0
+        self._reconnects = self._checked_with = 0
 
     async def _check(self, *, beat: bool = False) -> None:
         client = self._runtime.client
+        reconnects = client.stats["reconnects"]
         async with self._pool.acquire() as connection:
             even = await pairing.is_even(connection, client)
         if not even:
@@ -39,7 +40,7 @@ class Stores:
                 await pairing.pair(via)
         elif beat:
             await self._beat(proven=False)
-        self._checked_until = monotonic() + _BEAT_SECONDS
+        self._checked_until, self._checked_with = monotonic() + _BEAT_SECONDS, reconnects
 
     async def one_pass(self) -> None:
         """No work comes from a broker that has lost its streams, so this must not wait for any."""
@@ -52,7 +53,8 @@ class Stores:
     @asynccontextmanager
     async def writing(self) -> AsyncIterator[None]:
         """Around a batch. A beat follows it soon, so that a database without it shows as older."""
-        if (began := monotonic()) > self._checked_until:
+        reconnected = self._checked_with != self._runtime.client.stats["reconnects"]
+        if (began := monotonic()) > self._checked_until or reconnected:
             await self._check()
         try:
             yield

@@ -17,11 +17,13 @@ from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.instance.observing import disks, health_of
 from arrivals.shared.model.health import Health, Room
 from arrivals.shared.model.incidents import by_scope, routed
+from arrivals.shared.model.pairing import MISMATCHES
 from arrivals.shared.model.states import Cause, Kind
 from arrivals.shared.store import database, incidents, status, vitals
 
 _SKEW = timedelta(seconds=2)
 _NAMES = {Kind.STORAGE: "disk", Kind.ALERTING: "alerts"}
+_HIDE_RECEIPTS_STATE = {Cause.BROKER_UNREACHABLE, Cause.DISK_FULL, *MISMATCHES}
 _FIXES = {
     Cause.BROKER_UNREACHABLE: "start it, or read its journal",
     Cause.DATABASE_UNREACHABLE: "start it, or read its journal",
@@ -52,7 +54,7 @@ def clock(name: str, theirs: datetime, asked: datetime, answered: datetime) -> C
     return _check(f"{name} clock", skew > _SKEW, found, "run NTP on every host")
 
 
-async def _broker(via: Connections) -> AsyncIterator[Check]:
+async def _broker(via: Connections, health: Health) -> AsyncIterator[Check]:
     log = await via.log()
     client, asked = log.client, utc_now()
     servers = [e["server"] for e in await broker.ask_servers(client, subjects.SERVER_JETSTREAM, {})]
@@ -73,8 +75,12 @@ async def _broker(via: Connections) -> AsyncIterator[Check]:
             yield Check(service, False, "its consumer is missing", "arrivals migrate")
             return
         absent = not (state.num_waiting or state.num_ack_pending)
-        found = "no copy is asking for work" if absent else f"{state.num_pending:,} messages wait"
-        yield _check(service, absent, found, f"arrivals run {service}")
+        queued = (state.num_pending or 0) + (state.num_ack_pending or 0)
+        if absent:
+            yield Check(service, False, "no copy is asking for work", f"arrivals run {service}")
+        else:
+            found = f"running, with {queued:,} in its queue"
+            yield _check(service, queued and health.failure, found, "see the cause above")
     for person in await log.unfinished_erasures():
         yield Check("erasure", False, "one was interrupted", f"arrivals erase {person} --yes")
 
@@ -117,19 +123,19 @@ def _health(health: Health, disks: list[Room]) -> Iterator[Check]:
         "receipt": "stores what it is sent",
         "watchdog": "running",
     }
-    if Cause.BROKER_UNREACHABLE not in {each.cause for each in health.findings}:
-        yield from (
-            Check(name, True, text) for name, text in in_order.items() if name not in failed
-        )
+    if {each.cause for each in health.findings} & _HIDE_RECEIPTS_STATE:
+        failed.add("receipt")
+    yield from (Check(name, True, text) for name, text in in_order.items() if name not in failed)
 
 
 async def check_all(via: Connections) -> tuple[list[Check], bool]:
     """Also says whether a server could not be reached."""
     via.careful = False
-    checks, away = list(_health(await health_of(via), disks(via.settings))), False
-    for name, part in (("broker", _broker), ("database", _database)):
+    health = await health_of(via)
+    checks, away = list(_health(health, disks(via.settings))), False
+    for name, part in (("broker", _broker(via, health)), ("database", _database(via))):
         try:
-            async for check in part(via):
+            async for check in part:
                 checks.append(check)
         except WrongUse as error:
             found, _, fix = str(error).partition("; ")

@@ -69,7 +69,7 @@ def explain(status: Status, told: Trouble | None = None) -> None:
         facts.append(f"Deliveries since: {seen}.")
     elif not status.metric:
         facts.append(
-            "There has been no delivery since." if status.fresh_at else "Nor has any other."
+            "There has been no delivery since." if status.fresh_at else "Nor has any delivery."
         )
     status.evidence = " ".join(facts)
 

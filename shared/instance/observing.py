@@ -37,7 +37,7 @@ from arrivals.shared.store.database import Connection
 _ANSWER_SECONDS = 3
 _REMEMBER_SECONDS = 1
 # How long a canary that is on its way is waited for, as just after a start.
-_LANDING_SECONDS = 1.5
+_LANDING_SECONDS = 2.5
 _NO_ANSWER: tuple[type[Exception], ...] = (*OUTAGES, asyncpg.PostgresError, WrongUse)
 
 
@@ -67,6 +67,7 @@ class Observer:
         self._sealer: Sealer | None = None
         self._opened: set[str] = set()
         self._since: float | None = None
+        self._unproven = False
         self._looking: asyncio.Task[Health] | None = None
         self._asking: asyncio.Task[Health] | None = None
         self._answered_at = 0.0
@@ -110,9 +111,10 @@ class Observer:
             since = self._since or max(began, monotonic() - _ANSWER_SECONDS)
             patience, percent = settings.outage_seconds, settings.disk_alert_percent
             health = judge(self.evidence, monotonic() - since, patience, percent, now=utc_now())
-            just_begun = not self._since and monotonic() - began < _LANDING_SECONDS
+            just_begun = not self._unproven and monotonic() - began < _LANDING_SECONDS
             if not (health.cause is Cause.UNPROVEN and just_begun):
                 self._since = None if health.landing else since
+                self._unproven = health.cause is Cause.UNPROVEN
                 return health
             await asyncio.sleep(0.1)
 

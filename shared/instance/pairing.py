@@ -138,8 +138,13 @@ async def pair(via: Connections, *, expected: bool = False) -> Instance:
 
 
 async def pair_whole(via: Connections) -> Instance:
-    """For what must not be done by a database that lacks part of the log."""
-    if (ours := await pair(via)).catching_up:
+    """For what must not be done by a database that lacks part of the log.
+
+    If the stores agree it writes nothing, so that a full or read-only one can be backed up.
+    """
+    if not await is_even(await via.database(), await via.client()):
+        await pair(via)
+    if (ours := await instance.read(await via.database())).catching_up:
         raise Unavailable("the database is catching up from the log; see arrivals wait")
     return ours
 

@@ -133,3 +133,4 @@ def test_a_step_back_while_stopped_and_a_long_sleep(stepping, inbox):
         scale.send(sample(clock.stamp()))
         until(lambda: site.read(f"/v1/feeds/{scale.feed}/health", scale.read_token).is_success)
         assert site.sql("SELECT summary FROM incident") == []
+    assert "no write has travelled" not in site.output.read_text()

@@ -157,6 +157,9 @@ def test_a_lost_broker_refuses_nobody_until_it_is_recovered(site, inbox, provide
         assert "recover" in site.run("backup", tmp_path / "backup", status=2).stderr
         [alert] = until(lambda: inbox.alerts)
         assert "Cause: broker_lost" in alert["message"] and "arrivals recover" in alert["message"]
+        assert "receipt" not in [
+            each["name"] for each in site.json("doctor", status=1) if each["ok"]
+        ]
         assert site.json("recover", status=1)["cause"] == "broker_lost"
 
         report = site.json("recover", "--yes")

@@ -99,3 +99,14 @@ def test_a_full_temporary_folder_shows_until_it_has_room(parts, tmp_path):
         assert "for a large body" in parts.run("status", status=None).stderr
         make_room(folder)
         until(lambda: "not_storing" not in parts.run("status", status=None).stderr)
+
+
+def test_a_read_only_database_shows_what_waits_and_can_be_backed_up(parts, tmp_path):
+    parts.start("receipt", "validation", "commit")
+    feed = parts.add_feed()
+    parts.wait()
+    parts.sql("ALTER SYSTEM SET default_transaction_read_only = on")
+    parts.sql("SELECT pg_reload_conf()")
+    feed.send(sample())
+    until(lambda: "FAIL commit: running, with" in parts.run("doctor", status=1).stdout)
+    parts.run("backup", tmp_path / "backup")

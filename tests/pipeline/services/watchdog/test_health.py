@@ -16,7 +16,7 @@ def failed(site):
 
 def test_the_canary_proves_an_idle_instance_and_leaves_nothing_behind(parts):
     parts.start("receipt")
-    assert "unproven" in failed(parts)["health"]
+    assert failed(parts)["health"].endswith(("unproven", "backlog"))
     parts.start("validation", "commit", "watchdog")
     until(lambda: not failed(parts))
 
