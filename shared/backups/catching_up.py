@@ -51,7 +51,8 @@ async def _missing(via: Connections) -> str | None:
         return None
     more = [f"{len(lines) - _MOST_NAMED:,} more feeds lack some"] * (len(lines) > _MOST_NAMED)
     return (
-        f"These were in a trimmed or lost part of the log. By time of receipt, {'; '.join(lines[:_MOST_NAMED] + more)}. "
+        f"These were in a trimmed or lost part of the log. By time of receipt, "
+        f"{'; '.join(lines[:_MOST_NAMED] + more)}. "
         "Get them from a backup with arrivals recover --from DIR --yes, or go on without them "
         "with arrivals recover --yes."
     )

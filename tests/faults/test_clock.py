@@ -119,7 +119,7 @@ def test_a_step_back_while_stopped_and_a_long_sleep(stepping, inbox):
     clock.set(DAY)
     with site.up():
         site.run("alert", "add", inbox.route)
-        scale = site.add_feed("--every", "1h")
+        scale = site.add_feed("--every", "2d")
         scale.send([weighed(70), sample(clock.stamp())])
         site.wait()
     clock.set(0)
