@@ -100,7 +100,10 @@ async def recover(invocation: Invocation, folder: Path | None, yes: bool) -> int
             "--from DIR to take the log from a backup first."
         )
     elif report.cause is Cause.BROKER_LOST:
-        lines = ["The broker has its feeds, tokens and corrections back, and senders can go on."]
+        lines = [
+            "The broker has its feeds, tokens and corrections back, and senders can go on.",
+            "Make a backup now.",
+        ]
         lines += [
             f"{feed} keeps all its rows, but {n:,} of its deliveries cannot be replayed."
             for feed, n in report.lost.items()

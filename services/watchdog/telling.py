@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from arrivals.shared.model.health import CERTAIN, Health
+from arrivals.shared.model.health import CERTAIN, EXPLAINED_BY, Health
 from arrivals.shared.model.incidents import Finding, Incident, Transitions, transitions
 from arrivals.shared.model.states import Kind
 
@@ -28,6 +28,8 @@ def changes(health: Health, open_now: list[Incident], *, calm: bool, now: dateti
         ours = [each.subject for each in open_now if each.kind is Kind.OUTAGE]
         found += [replace(due, subject=each) for each in (ours if subjects else [due.subject])]
     result = transitions(open_now, found, now=now)
+    # On its way out an outage leaves a backlog, which is not what its record should say.
+    result.revised = [pair for pair in result.revised if pair[1].cause not in EXPLAINED_BY]
     if not health.landing:  # only a write shows a recovery, and what we cannot see has not had one
         result.closed = [each for each in result.closed if each.kind is Kind.ALERTING]
     return result

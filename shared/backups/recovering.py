@@ -11,6 +11,7 @@ from arrivals.shared.backups import copying, files
 from arrivals.shared.backups.catching_up import catch_up, fill
 from arrivals.shared.base import home
 from arrivals.shared.base.errors import Mismatch, WrongUse
+from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker import access as bucket
 from arrivals.shared.broker import streams, subjects
 from arrivals.shared.broker.access import MARK, FeedAccess
@@ -18,10 +19,11 @@ from arrivals.shared.broker.log import Log, matching
 from arrivals.shared.feeds import settings
 from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.instance import copies, pairing
+from arrivals.shared.model.incidents import Finding, Transitions
 from arrivals.shared.model.pairing import MISMATCHES, Mark
-from arrivals.shared.model.states import Cause
+from arrivals.shared.model.states import Cause, Kind
 from arrivals.shared.retention import erasure
-from arrivals.shared.store import dump, feeds, instance, inventory, status
+from arrivals.shared.store import dump, feeds, incidents, instance, inventory, status
 
 
 @dataclass(slots=True)
@@ -61,19 +63,32 @@ async def recover(via: Connections, backup: Path | None) -> Recovery:
     if report.cause is Cause.BROKER_LOST:
         await _broker(via, backup, report)
     elif report.cause and backup:
-        manifest = await _checked(via, backup)
-        trimmed = await (await via.log()).trimmed_through()
-        if await inventory.committed_since(connection, trimmed, manifest.started_at):
-            raise WrongUse(
-                "the database has trimmed deliveries that this backup lacks; use a later one"
-            )
-        await dump.load(connection, backup, manifest.migration)
-        await pairing.pair(via, expected=True)
-        await catch_up(via)
-        report = await diagnose(via)
+        report = await _database(via, backup)
     elif report.cause:
         await _accept_missing(via)
     report.done = True
+    return report
+
+
+async def _database(via: Connections, backup: Path) -> Recovery:
+    connection, manifest = await via.database(), await _checked(via, backup)
+    trimmed = await (await via.log()).trimmed_through()
+    if await inventory.committed_since(connection, trimmed, manifest.started_at):
+        raise WrongUse(
+            "the database has trimmed deliveries that this backup lacks; use a later one"
+        )
+    told = await incidents.open_now(connection, [Kind.HISTORY])
+    await dump.load(connection, backup, manifest.migration)
+    await pairing.pair(via, expected=True)
+    await catch_up(via)
+    # The incident went with the database that was replaced, and its end must still be told.
+    async with connection.transaction():
+        again = Transitions([msgspec.convert(e, Finding, from_attributes=True) for e in told])
+        everyone = [each.id for each in await incidents.routes(connection)]
+        await incidents.record(connection, again, now=utc_now(), already_told=everyone)
+    report = await diagnose(via)
+    left = f"Some is still missing. {report.found}" if report.cause else "Nothing is missing now."
+    report.found = f"The database is now the backup's, and has caught up from the log. {left}"
     return report
 
 

@@ -24,7 +24,7 @@ _CAUSES = {
     Cause.MANY_REJECTED: ("many records are rejected", "arrivals dead-letters drift {feed}"),
     Cause.METRIC_STOPPED: ("a regular metric has stopped", "arrivals deliveries {feed}"),
 }
-_OURS = "no data is landing, because of trouble with Arrivals itself", "arrivals doctor"
+_OURS = "no data is landing at all", "arrivals doctor"
 
 
 def may_be_held(status: Status, held: Held | None) -> bool:

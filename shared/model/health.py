@@ -21,7 +21,7 @@ _ROUTE_PATIENCE = 45
 # These do not pass by themselves, so there is nothing to wait for.
 CERTAIN = {Cause.DISK_FULL, Cause.DATABASE_READ_ONLY, Cause.CATCHING_UP, *MISMATCHES}
 _OF_STORES = {Cause.DISK_FULL, *MISMATCHES}
-_EXPLAINED_BY = {
+EXPLAINED_BY = {
     Cause.NOT_STORING: _OF_STORES,
     Cause.BACKLOG: {*_OF_STORES, Cause.DATABASE_UNREACHABLE, Cause.DATABASE_READ_ONLY},
     Cause.UNPROVEN: set(Cause) - {Cause.UNPROVEN},
@@ -132,7 +132,7 @@ def judge(
     signs = list(_stops(evidence, patience, now))
     since = min([now - timedelta(seconds=lasted), *(each.since for each in signs)])
     causes = {each.cause for each in signs}
-    stops = [each for each in signs if not causes & _EXPLAINED_BY.get(each.cause, set())]
+    stops = [each for each in signs if not causes & EXPLAINED_BY.get(each.cause, set())]
     for each in stops:
         each.since = since
         each.muted = (now - since).total_seconds() < patience and each.cause not in CERTAIN

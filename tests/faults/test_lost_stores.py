@@ -218,7 +218,9 @@ def test_what_a_trimmed_log_cannot_supply_is_named(site, inbox, tmp_path, backed
         assert f"ana.old lacks 2 of 2 deliveries from {received[0][:19]}" in alert["message"]
         assert "ana.new" not in alert["message"] and "recover --from DIR" in alert["message"]
         site.run("doctor", status=1)
-        site.run("recover", *(["--from", tmp_path / "backup"] * backed_up), "--yes")
+        said = site.run("recover", *(["--from", tmp_path / "backup"] * backed_up), "--yes").stdout
+        assert ("Nothing is missing now" if backed_up else "goes on without") in said
+        until(lambda: "Recovered: history" in inbox.titles())
         feed.send(samples(1, start=20))
         assert stable(feed.rows()) == (rows if backed_up else rows[-1:])
         until(lambda: site.run("doctor", status=None).exit_code == 0)

@@ -4,9 +4,13 @@ from statistics import median
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
+from arrivals.services.watchdog import telling
 from arrivals.shared.feeds import rejections
 from arrivals.shared.model import rhythm
+from arrivals.shared.model.health import Evidence, Held, OfBroker, OfDatabase, judge
+from arrivals.shared.model.incidents import Incident
 from arrivals.shared.model.rhythm import DAY
 from arrivals.shared.store.watching import Outcomes
 from tests.simulation import KINDS, Score, simulate
@@ -71,3 +75,15 @@ def test_a_large_share_of_the_latest_records(latest, cause):
     hourly = [Outcomes(NOW - timedelta(hours=n), *each) for n, each in enumerate(latest)]
     found = rejections.finding("ana.watch", hourly, muted=False)
     assert (found and found.cause) == cause
+
+
+def test_an_outage_keeps_its_cause_through_the_backlog_that_it_leaves():
+    def changes(evidence, open_now):
+        return telling.changes(judge(evidence, 60, 10, 85, now=NOW), open_now, calm=True, now=NOW)
+
+    waiting = OfBroker(Held("commit", NOW - timedelta(minutes=1), 2))
+    [found] = changes(Evidence(waiting, OfDatabase(read_only=True)), []).opened
+    incident = Incident(*astuple(found)[:-1], 1, NOW, None, None)
+    assert incident.cause == "database_read_only"
+    assert not changes(Evidence(waiting, OfDatabase()), [incident])
+    assert changes(Evidence(OfBroker(), OfDatabase()), [incident]).closed == [incident]
