@@ -19,6 +19,14 @@ for name in [name for name in os.environ if name.startswith("ARRIVALS_")]:
     del os.environ[name]
 
 
+def pytest_collection_modifyitems(items):
+    """Each of three workers begins with one of the longest tests, so that none is left for last."""
+    longest = [each for each in items if "test_every_lasting_fault" in each.name]
+    count, items[:] = len(items), [each for each in items if each not in longest]
+    for share, each in enumerate(longest):
+        items.insert(share * count // len(longest), each)
+
+
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
     """One `arrivals up` that tests share. Each uses feeds of its own."""

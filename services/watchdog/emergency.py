@@ -81,8 +81,8 @@ class Emergency:
             ours = self._claim.told if self._claim and self._only_here else ()
             return Claim(self._name, since, now, tuple({*told, *ours}))
 
-        self._finding = self._finding or finding
         claim = await self._update(take)
+        self._finding = self._finding or finding  # only now, or `stand_down` may clear it
         if claim is None or claim.holder != self._name:
             return
         routes = [

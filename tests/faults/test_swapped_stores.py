@@ -93,8 +93,7 @@ def test_a_full_temporary_folder_shows_until_it_has_room(parts, tmp_path):
         parts.start("receipt", "validation", "commit", TMPDIR=str(folder))
         feed = parts.add_feed()
         feed.send(samples(9000))
-        fill(folder)
-        assert feed.post(samples(9000)).status_code == 503
+        until(lambda: fill(folder) or feed.post(samples(9000)).status_code == 503)
         feed.send(sample())
         assert "for a large body" in parts.run("status", status=None).stderr
         make_room(folder)

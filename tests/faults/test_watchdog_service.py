@@ -13,6 +13,8 @@ from tests.harness import sample, stop, until
 
 def test_wrong_credentials_reach_a_person_and_an_uptime_monitor(site, inbox):
     feed = site.add_feed("--every", "2s", "--grace", "1s")
+    feed.post(sample(), Authorization="Bearer wrong")
+    feed.do("feed pause")  # until it has a route
     assert "No one will be alerted" in site.run("status", feed.feed).stderr
     assert "No one will be alerted" in site.output.read_text()
     route = site.json("alert", "add", inbox.route, "--feed", feed.feed)["id"]
@@ -22,6 +24,7 @@ def test_wrong_credentials_reach_a_person_and_an_uptime_monitor(site, inbox):
         url = f"http://127.0.0.1:{site.board_port}/v1/feeds/{feed.feed}/health"
         return site.http.get(url, headers={"Authorization": f"Bearer {token}"}).status_code
 
+    feed.do("feed resume")
     until(lambda: feed.post(sample(), Authorization="Bearer wrong").is_error and inbox.alerts)
     assert "Cause: wrong_credentials" in inbox.alerts[0]["message"]
     assert health() == 503
