@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from arrivals.shared.model.health import CERTAIN, EXPLAINED_BY, Health
+from arrivals.shared.model.health import CERTAIN, EXPLAINED_BY, NOTICEABLE_WAIT, Health
 from arrivals.shared.model.incidents import Finding, Incident, Transitions, transitions
 from arrivals.shared.model.states import Kind
 
@@ -32,4 +32,7 @@ def changes(health: Health, open_now: list[Incident], *, calm: bool, now: dateti
     result.revised = [pair for pair in result.revised if pair[1].cause not in EXPLAINED_BY]
     if not health.landing:  # only a write shows a recovery, and what we cannot see has not had one
         result.closed = [each for each in result.closed if each.kind is Kind.ALERTING]
+    if health.held and now - health.held.since > NOTICEABLE_WAIT:
+        # What the outage left waiting could grow into a backlog, and be told as a second one.
+        result.closed = [each for each in result.closed if each.kind not in _STOPS]
     return result

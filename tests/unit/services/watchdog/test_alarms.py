@@ -86,4 +86,6 @@ def test_an_outage_keeps_its_cause_through_the_backlog_that_it_leaves():
     incident = Incident(*astuple(found)[:-1], 1, NOW, None, None)
     assert incident.cause == "database_read_only"
     assert not changes(Evidence(waiting, OfDatabase()), [incident])
+    draining = OfBroker(Held("commit", NOW - timedelta(seconds=9), 2))
+    assert not changes(Evidence(draining, OfDatabase()), [incident])
     assert changes(Evidence(OfBroker(), OfDatabase()), [incident]).closed == [incident]
