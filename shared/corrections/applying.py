@@ -25,12 +25,7 @@ from arrivals.shared.store.corrections import IdRange
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.structs import as_json
 
-_SETTINGS = {
-    # A suspended process must give the feed back in the end.
-    "idle_in_transaction_session_timeout": "5min",
-    "work_mem": "128MB",
-    "temp_buffers": "128MB",
-}
+_SETTINGS = {**database.may_stall(300), "work_mem": "128MB", "temp_buffers": "128MB"}
 _PROGRESS_SECONDS = 0.5
 
 

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from arrivals.shared.base import home
+from arrivals.shared.base.journal import journal
 from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.store import database
@@ -29,6 +30,8 @@ async def open_pool(runtime: Runtime, size: int, settings: dict[str, str] | None
         migrated = False
         await database.ping(pool)
         migrated = True
+        if ended := await database.end_stalled(pool):
+            journal.warning("stalled_sessions_ended", sessions=ended)
 
     runtime.problems["database"] = "starting"
     runtime.every("database", 3, check)

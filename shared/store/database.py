@@ -16,14 +16,19 @@ if TYPE_CHECKING:
 else:
     Connection, Pool = asyncpg.Connection, asyncpg.Pool
 
-_ALWAYS = {
-    "application_name": "arrivals",
-    "search_path": "arrivals",
-    "timezone": "UTC",
-    "jit": "off",
-    # A suspended process must not hold a feed's lock for long.
-    "idle_in_transaction_session_timeout": "15s",
-}
+
+def may_stall(seconds: int) -> dict[str, str]:
+    """Settings that end a session whose process is suspended, so that its locks come free.
+
+    Between statements the server sees to that. Within one `end_stalled` does, going by the name.
+    """
+    return {
+        "idle_in_transaction_session_timeout": f"{seconds}s",
+        "application_name": f"arrivals {seconds}s",
+    }
+
+
+_ALWAYS = {"search_path": "arrivals", "timezone": "UTC", "jit": "off", **may_stall(15)}
 # Commits only look rows up by key. A plan cached while a table was small would scan it for ever.
 BY_KEY = {
     "plan_cache_mode": "force_generic_plan",
@@ -32,12 +37,20 @@ BY_KEY = {
     "enable_mergejoin": "off",
     "enable_bitmapscan": "off",
 }
-UNHURRIED = {"idle_in_transaction_session_timeout": "0"}
+UNHURRIED = {"idle_in_transaction_session_timeout": "0", "application_name": "arrivals"}
 _CONNECT_SECONDS = 5
 # The settings that would let a commit be acknowledged before it is on disk.
 _DURABILITY = """
 SELECT name FROM pg_settings
 WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off' ORDER BY name
+"""
+# End our sessions that wait for their process in the middle of a statement, as between preparing
+# and running it. The server counts those as active, so its idle timeouts never end them.
+_END_STALLED = """
+SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+WHERE datname = current_database() AND usename = current_user
+    AND state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite')
+    AND now() - state_change > substring(application_name FROM '^arrivals ([0-9]+s)$')::interval
 """
 
 
@@ -85,3 +98,8 @@ async def ping(pool: Pool) -> None:
     query = "SELECT current_setting('transaction_read_only')::boolean FROM instance"
     if await pool.fetchval(query, timeout=5):
         raise Unavailable("the database is read-only")
+
+
+async def end_stalled(pool: Pool) -> int:
+    """Gives their number. What they had not committed is rolled back, and is tried again."""
+    return len(await pool.fetch(_END_STALLED, timeout=5))

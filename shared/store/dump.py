@@ -34,7 +34,8 @@ _FILLED_BY_MIGRATIONS = ("metric", "instance", "uncopied")
 # End other processes' connections, which remember the types of the schema that was replaced.
 _END_OTHERS = """
 SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-WHERE datname = current_database() AND application_name = 'arrivals' AND pid <> pg_backend_pid()
+WHERE datname = current_database() AND application_name ~ '^arrivals( [0-9]+s)?$'
+    AND pid <> pg_backend_pid()
 """
 # Whether the schema exists.
 _IN_USE = "SELECT to_regclass('arrivals.feed') IS NOT NULL"
