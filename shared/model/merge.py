@@ -31,7 +31,7 @@ class Tally:
 
     `superseded` are stored rows to delete, and `edits` pairs of old and new content.
     `contested` says that some identity is shared with another delivery. `disagreements` counts
-    meetings of versions that differ in content, or in the wall-clock time they were read from.
+    records that meet only by their time, and differ in content or in the wall-clock time read.
     """
 
     new: list[Row] = field(default_factory=list)
@@ -107,7 +107,7 @@ def _contest(held: Row, rival: Row, tally: Tally) -> Row:
     same = content(old) == content(new) or (is_deleted(old) and is_deleted(new))
     if held.delivery != rival.delivery:
         tally.contested = True
-    if not same or (old.zone and new.zone and old.raw != new.raw):
+    if new.source_id is None and (not same or (old.zone and new.zone and old.raw != new.raw)):
         tally.disagreements += 1
     # Even a duplicate takes the row over: in A, B, A the second A must outrank a B that is
     # merged after it.

@@ -164,6 +164,22 @@ def test_a_neighbour_that_moves_onto_a_kept_row_is_not_merged_with_it(site):
     assert sorted(feed.values()) == [0, 1, 2, 3, 4, 5]
 
 
+def test_an_edit_or_deletion_by_id_is_not_reported_as_records_that_share_a_time(feed):
+    feed.send([sample(T, 1, source_record_id="gone"), sample(T, 2, source_record_id="edited")])
+    later = {"timestamp": "2025-06-01T12:00:00", "updated_at": "2030-01-01T00:00:00"}
+    feed.send(
+        [
+            {"source_record_id": "gone", "deleted": True, **later},
+            sample(value=3, source_record_id="edited", **later),
+        ]
+    )
+    assert sorted(feed.values()) == [1, 2]
+    feed.do("feed set", "--zone", "UTC")
+    said = feed.site.run("replay", feed.feed).stdout
+    assert "1 withdrawn" in said and "share one time" not in said
+    assert feed.values() == [3]
+
+
 def test_undo_brings_back_what_was_replaced(feed):
     first = feed.send([sample(T, 1), sample(T, 10, source_record_id="r")])
     before = stable(feed.rows())
