@@ -30,6 +30,8 @@ ROOT = Path(__file__).resolve().parents[1]
 ARRIVALS = [sys.executable, "-P", "-m", "arrivals.services.cli"]
 # How full the machine's own disk is must not decide a test.
 _ANY_DISK = {"ARRIVALS_DISK_ALERT_PERCENT": "100"}
+# A client takes long to make, so polls share one. Its servers come and go, so it keeps no connection.
+HTTP = httpx.Client(limits=httpx.Limits(max_keepalive_connections=0))
 
 
 def until(condition, seconds=60):
@@ -73,7 +75,7 @@ def own_port():
 
 def ready(port, path="/readyz"):
     with suppress(httpx.TransportError):
-        return httpx.get(f"http://127.0.0.1:{port}{path}").status_code == 200
+        return HTTP.get(f"http://127.0.0.1:{port}{path}").status_code == 200
     return False
 
 

@@ -202,15 +202,16 @@ class Outages(Storm):
                 since = self.witness.trouble_since()
                 overdue = time.monotonic() - (since or began) > LIMIT
                 if overdue or (self._alarms(before) and not self.hold):
-                    told, green = self._alarms(before), self.surfaces.green()
+                    told, shown = self._alarms(before), self.surfaces.all()
+                    green = {surface for surface, says in shown.items() if says is None}
+                    wrong = set(shown.values()) - {cause, "red", "unproven", None}
                     if self.witness.refused_since and ready(self.parts.port):
                         green.add("receipt's /readyz")
-                    if overdue or not green:
+                    if overdue or not (green or wrong):
                         break
                 time.sleep(0.2)  # a sender's pace
-            shown = set(self.surfaces.all().values()) - {"red", "unproven", None}
         self.broken += [f"{name}: {each} is green" for each in sorted(green)]
-        self.broken += [f"{name}: shown as {each}" for each in shown - {cause}]
+        self.broken += [f"{name}: shown as {each}" for each in wrong]
         if not told:
             self.broken.append(f"{name}: no alert")
             return

@@ -2,16 +2,18 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx
 
 from arrivals.shared.base.outages import OUTAGES
+from tests.harness import HTTP
 
 
 def _get(url, token=None):
     with suppress(httpx.TransportError):
-        return httpx.get(url, headers=token and {"Authorization": f"Bearer {token}"}, timeout=15)
+        return HTTP.get(url, headers=token and {"Authorization": f"Bearer {token}"}, timeout=15)
     return None
 
 
@@ -87,17 +89,18 @@ class Surfaces:
             )
         return "red"
 
+    def _ask(self, command, *others):
+        """Side by side, since each waits for a server that hangs. Commands cannot be in threads."""
+        with ThreadPoolExecutor(len(others)) as pool:
+            asked = {each.__name__: pool.submit(each) for each in others}
+            return {command.__name__: command()} | {k: v.result() for k, v in asked.items()}
+
     def of_feed(self):
-        names = ("status", "feed_health", "front_page", "feed_page", "view")
-        return {name: getattr(self, name)() for name in names}
+        return self._ask(self.status, self.feed_health, self.front_page, self.feed_page, self.view)
 
     def all(self):
-        names = ["doctor", "board_readyz"]
-        names += ["metrics", "process_readyz"] if self._watchdog_port else []
-        return self.of_feed() | {name: getattr(self, name)() for name in names}
-
-    def green(self):
-        return {name for name, cause in self.all().items() if cause is None}
+        processes = [self.metrics, self.process_readyz] if self._watchdog_port else []
+        return self.of_feed() | self._ask(self.doctor, self.board_readyz, *processes)
 
     def are_green(self):
         return not any(self.all().values())
