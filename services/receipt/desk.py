@@ -20,6 +20,7 @@ from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.base.tracing import stage
 from arrivals.shared.broker import headers, subjects
 from arrivals.shared.broker.access import Access, FeedAccess
+from arrivals.shared.broker.connection import check_connected
 from arrivals.shared.broker.log import Log
 from arrivals.shared.broker.objects import Objects
 from arrivals.shared.formats.containers import GZIP, mapped
@@ -56,21 +57,17 @@ class Desk:
         self.access = Access(client)
         self.proof = Proof(self._log, self.access)
 
-    def _check_connected(self) -> None:
-        if not self._client.is_connected:
-            raise Unavailable("the broker is not connected")
-
     async def _append(self, deliveries: list[Delivery]) -> None:
         size = sum([len(each.body) for each in deliveries])
         with stage("receipt", deliveries), self.proof.storing(size):
-            self._check_connected()
+            check_connected(self._client)
             await self.proof.follow_clock()
             await self._log.append_deliveries(deliveries)
 
     async def admit(
         self, feed: str, tokens: list[str], collector: int | None = None
     ) -> FeedAccess | None:
-        self._check_connected()
+        check_connected(self._client)
         if not FEED.fullmatch(feed):
             return None
         entry = await self.access.admit(feed, tokens, collector)

@@ -18,6 +18,7 @@ from arrivals.shared.base.names import CLOCK_STEP, received_micros
 from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.broker import streams, subjects
 from arrivals.shared.broker.access import Access
+from arrivals.shared.broker.connection import check_connected
 from arrivals.shared.broker.log import Log, remove
 from arrivals.shared.broker.objects import Objects
 from arrivals.shared.model.health import CANARY_SECONDS, Refusing
@@ -114,8 +115,7 @@ class Proof:
 
     async def _send(self, size: int) -> int:
         with self.storing(size):
-            if not self._log.client.is_connected:
-                raise Unavailable("the broker is not connected")
+            check_connected(self._log.client)
             await self._access.check_whole(fresh=True)
             canary = msgspec.json.encode(Canary(time.time_ns() // 1000, " " * size))
             return (await self._log.js.publish(subjects.CANARY, canary)).seq

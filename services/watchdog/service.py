@@ -76,14 +76,14 @@ class Watchdog:
         health = await self._observer.look()
         self._health, self._looked_at, self._ticked = health, now, ticked
         vitals.show(health, self._observer.evidence.broker)
-        self._unrecorded = self._unrecorded or monotonic()
+        unrecorded = self._unrecorded = self._unrecorded or monotonic()
         async with self._looked:
             self._looked.notify_all()
         if health.landing:
             self._told &= not self._observer.at_work
         else:  # these are not stalled just because a store is away
             self._swept = self._judged = ticked
-        if not self._told and monotonic() - self._unrecorded > _UNRECORDED_SECONDS:
+        if not self._told and monotonic() - unrecorded > _UNRECORDED_SECONDS:
             stalled = [e for e in health.findings if e.kind is Kind.WATCHDOG]
             due = telling.outage(health, calm=self._calm)
             if finding := due or (None if self._observer.at_work else next(iter(stalled), None)):

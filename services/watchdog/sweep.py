@@ -6,7 +6,7 @@ from asyncpg import Record
 
 from arrivals.shared.base.durations import spoken
 from arrivals.shared.feeds import explaining, silences
-from arrivals.shared.model.health import Health, Held
+from arrivals.shared.model.health import STOPS, Health, Held
 from arrivals.shared.model.incidents import Finding, Transitions
 from arrivals.shared.model.states import Cause, Kind, State
 from arrivals.shared.store import incidents, rhythms, status, watching
@@ -17,7 +17,6 @@ from arrivals.shared.store.status import Status
 _SENDERS_RETRY = timedelta(minutes=2, seconds=30)
 _LEAST_RETRY = timedelta(seconds=15)
 _KINDS = Kind.STALE, Kind.SHORTFALL, Kind.BACKLOG, Kind.METRIC
-_OUR_OWN = Kind.OUTAGE, Kind.MISMATCH
 # An open incident of one of these already says why its feed is stale.
 _EXPLAINING = Kind.CONNECTOR, Kind.CONNECTOR_RUN, Kind.REJECTIONS
 
@@ -93,8 +92,8 @@ async def sweep(
     findings += silences.findings(await rhythms.stopped(connection, None, now=now), now=now)
     if overdue := await status.overdue(connection, now=now):
         ends = [await incidents.last_outage_end(connection), disturbed_at]
-        open_now = await incidents.open_now(connection, (*_EXPLAINING, *_OUR_OWN))
-        ends += [now for each in open_now if each.kind in _OUR_OWN]
+        open_now = await incidents.open_now(connection, (*_EXPLAINING, *STOPS))
+        ends += [now for each in open_now if each.kind in STOPS]
         explained |= {each.feed for each in open_now}
         findings += judge(
             overdue, explained, health.held, max(filter(None, ends), default=None), now=now

@@ -4,17 +4,16 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from arrivals.shared.model.health import CERTAIN, EXPLAINED_BY, NOTICEABLE_WAIT, Health
+from arrivals.shared.model.health import CERTAIN, EXPLAINED_BY, NOTICEABLE_WAIT, STOPS, Health
 from arrivals.shared.model.incidents import Finding, Incident, Transitions, transitions
 from arrivals.shared.model.states import Kind
 
-_STOPS = Kind.OUTAGE, Kind.MISMATCH
-KINDS = (*_STOPS, Kind.STORAGE, Kind.HISTORY, Kind.ALERTING, Kind.WATCHDOG)
+KINDS = (*STOPS, Kind.STORAGE, Kind.HISTORY, Kind.ALERTING, Kind.WATCHDOG)
 
 
 def outage(health: Health, *, calm: bool) -> Finding | None:
     """The cause to alert on, once it is time. Just after a start or a step, waits mislead."""
-    stops = [each for each in health.findings if each.kind in _STOPS]
+    stops = [each for each in health.findings if each.kind in STOPS]
     due = any(not each.muted and (calm or each.cause in CERTAIN) for each in stops)
     return replace(stops[0], muted=False) if due else None
 
@@ -24,7 +23,7 @@ def changes(health: Health, open_now: list[Incident], *, calm: bool, now: dateti
     due = outage(health, calm=calm)
     found = [e for e in health.findings if e.kind in KINDS and e.kind is not Kind.OUTAGE]
     if due and due.kind is Kind.OUTAGE:
-        subjects = [each.subject for each in open_now if each.kind in _STOPS]
+        subjects = [each.subject for each in open_now if each.kind in STOPS]
         ours = [each.subject for each in open_now if each.kind is Kind.OUTAGE]
         found += [replace(due, subject=each) for each in (ours if subjects else [due.subject])]
     result = transitions(open_now, found, now=now)
@@ -34,5 +33,5 @@ def changes(health: Health, open_now: list[Incident], *, calm: bool, now: dateti
         result.closed = [each for each in result.closed if each.kind is Kind.ALERTING]
     if health.held and now - health.held.since > NOTICEABLE_WAIT:
         # What the outage left waiting could grow into a backlog, and be told as a second one.
-        result.closed = [each for each in result.closed if each.kind not in _STOPS]
+        result.closed = [each for each in result.closed if each.kind not in STOPS]
     return result

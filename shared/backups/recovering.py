@@ -11,6 +11,7 @@ from arrivals.shared.backups import copying, files
 from arrivals.shared.backups.catching_up import catch_up, fill
 from arrivals.shared.base import home
 from arrivals.shared.base.errors import Mismatch, WrongUse
+from arrivals.shared.base.names import person_of
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker import access as bucket
 from arrivals.shared.broker import streams, subjects
@@ -103,7 +104,7 @@ async def _checked(via: Connections, backup: Path) -> BackupManifest:
 
 async def _accept_missing(via: Connections) -> None:
     connection, client = await via.database(), await via.client()
-    for person in {each.feed.partition(".")[0] for each in await copies.trimmed(client)}:
+    for person in {person_of(each.feed) for each in await copies.trimmed(client)}:
         await copies.forget_trimmed(client, person)
     await copies.note_trimmed(connection, client, await Log(client).trimmed_through())
     async with connection.transaction():
@@ -116,7 +117,7 @@ async def _broker(via: Connections, backup: Path | None, report: Recovery) -> No
     log, connection, access = await via.log(), await via.database(), await via.access()
     if backup:
         held = (await log.js.stream_info(streams.LOG)).state
-        if (await _checked(via, backup)).log_position < held.last_seq and await _has_settings(log):
+        if (await _checked(via, backup)).log_position < held.last_seq and await log.has_feeds():
             raise WrongUse("the broker holds more than that backup; leave out --from")
         await copying.load_streams(via, backup, copying.LOG_STREAMS)
         await streams.ensure(log.js, via.settings)
@@ -143,10 +144,6 @@ async def _broker(via: Connections, backup: Path | None, report: Recovery) -> No
         await instance.save(connection, ours)
         await access.update(MARK, Mark, lambda _: ours.mark)
     await pairing.pair(via)
-
-
-async def _has_settings(log: Log) -> bool:
-    return await log.last(subjects.FEED_SETTINGS + ">") is not None
 
 
 async def _restore_events(via: Connections, settled: erasure.Settled) -> None:

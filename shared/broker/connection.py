@@ -44,6 +44,12 @@ async def connect(url: str) -> AsyncIterator[Client]:
             await client.close()
 
 
+def check_connected(client: Client) -> None:
+    """Without this, a write would wait in the client's buffer until it timed out."""
+    if not client.is_connected:
+        raise Unavailable("the broker is not connected")
+
+
 async def ask_servers(client: Client, subject: str, request: object) -> list[dict[str, Any]]:
     """One answer from each server of the cluster that is up."""
     inbox = client.new_inbox()

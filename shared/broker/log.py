@@ -159,6 +159,9 @@ class Log:
     def following(self, subject: str, after: int = 0) -> AsyncIterator[Entry]:
         return matching(self.client, LOG, subject, after)
 
+    async def has_feeds(self) -> bool:
+        return await self.last(subjects.FEED_SETTINGS + ">") is not None
+
     async def trimmed_through(self) -> int:
         entry = await self.last(subjects.TRIM)
         return event.through if entry and isinstance(event := entry.event(), Trim) else 0

@@ -37,7 +37,7 @@ async def _compare(
     own = None if theirs and theirs.mismatch and theirs.beat == 0 else theirs
     has_log = True
     if own is None:
-        has_log = await log.last(subjects.FEED_SETTINGS + ">") is not None
+        has_log = await log.has_feeds()
     elif own.id != ours.id and ours.has_feeds:
         has_log = await _knows_our_feeds(connection, log)
     used = ours.has_feeds or ours.catching_up

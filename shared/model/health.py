@@ -18,6 +18,8 @@ NOTICEABLE_WAIT = timedelta(seconds=3)
 _PROOF_SECONDS = 25
 _NEARLY_FULL = 0.85
 _ROUTE_PATIENCE = 45
+# The kinds of finding during which no data lands.
+STOPS = Kind.OUTAGE, Kind.MISMATCH
 # These do not pass by themselves, so there is nothing to wait for.
 CERTAIN = {Cause.DISK_FULL, Cause.DATABASE_READ_ONLY, Cause.CATCHING_UP, *MISMATCHES}
 _OF_STORES = {Cause.DISK_FULL, *MISMATCHES}

@@ -22,7 +22,7 @@ def test_trimmed_history_comes_back_from_a_backup(parts, reader):
     assert len(feed.rows()) == 3
 
 
-@follows(PAGE, "changes nothing")
+@follows(PAGE, "only says what is wrong")
 def test_a_lost_broker_gets_its_tokens_back(parts, reader):
     reader.environment |= parts.environment
     parts.start("receipt", "validation", "commit")
