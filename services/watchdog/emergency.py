@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -30,7 +30,7 @@ _KEY = "outage.database"
 _CLAIM = timedelta(minutes=1)
 # A claim that no one has renewed for this long was about other trouble.
 _SAME_TROUBLE = timedelta(minutes=5)
-_BROKER_SECONDS = 1
+_BROKER_SECONDS = 3
 
 
 class Claim(Struct, frozen=True, tag="outage_claim.1"):
@@ -69,8 +69,8 @@ class Emergency:
                 return list(msgspec.json.decode(self._file.read_bytes(), type=copies.Routes).routes)
         return self._routes or []
 
-    async def speak_up(self, finding: Finding, *, now: datetime) -> None:
-        """Call for as long as it cannot be recorded. Each route is told once."""
+    async def speak_up(self, finding: Finding, but: Collection[int] = (), *, now: datetime) -> None:
+        """Call for as long as it cannot be recorded. Each route is told once, `but` for those."""
 
         def take(held: Claim | None) -> Claim:
             if held and held.holder != self._name and abs(now - held.at) < _CLAIM:
@@ -79,7 +79,7 @@ class Emergency:
             since, told = (held.since, held.told) if held and same else (finding.since, ())
             # What we have told while the broker was away has not reached it.
             ours = self._claim.told if self._claim and self._only_here else ()
-            return Claim(self._name, since, now, tuple({*told, *ours}))
+            return Claim(self._name, since, now, tuple({*told, *ours, *but}))
 
         claim = await self._update(take)
         self._finding = self._finding or finding  # only now, or `stand_down` may clear it
@@ -123,6 +123,9 @@ class Emergency:
 
     async def stand_down(self, connection: Connection, *, now: datetime) -> bool:
         """Store what was told as an open incident, so that its end is told too. True if any was."""
+        if self._only_here and not self._claim:
+            # We stood down while the broker was away. Its claim would silence the next trouble.
+            await self._update(lambda _: None)
         if (self._claim or not self._checked_broker) and (client := self._client()):
             with suppress(*OUTAGES):
                 # Since we last looked, another copy may have told more routes, or stood down.
@@ -133,7 +136,10 @@ class Emergency:
             self._finding = None
             return False
         async with connection.transaction():
-            changes = Transitions(opened=[self._finding or unreachable("database", claim.since)])
+            finding = self._finding or unreachable("database", claim.since)
+            # The database may have queued it just before it failed.
+            await incidents.unqueue(connection, claim.told, alarm(finding, None).title)
+            changes = Transitions(opened=[finding])
             await incidents.record(connection, changes, now=now, already_told=claim.told)
         await self._update(lambda _: None)
         self._finding = None

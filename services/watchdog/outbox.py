@@ -17,6 +17,7 @@ from arrivals.shared.store.leases import Lease
 
 _LONGEST_RETRY = 600
 _SELF_PING_SECONDS = 60
+_JUST_NOW = 60
 # Healthchecks records at most five pings a minute for one check.
 _PING_GAP_SECONDS = 15
 # It answers 200 with these too, and then has not counted the ping.
@@ -33,6 +34,15 @@ class Outbox:
         self.tasks: dict[int, asyncio.Task[None]] = {}
         self._pinged: dict[int, float] = {}
         self._sent: dict[int, tuple[int, Alert] | None] = {}
+        self._sent_at: dict[int, float] = {}
+
+    def just_told(self, title: str) -> list[int]:
+        """The routes whose last alert was this, though the database may not have noted it."""
+        return [
+            route
+            for route, sent in self._sent.items()
+            if sent and sent[1].title == title and monotonic() - self._sent_at[route] < _JUST_NOW
+        ]
 
     async def start_due(self, connection: Connection, evidence: OfDatabase, health: Health) -> None:
         """A ping says that data is landing, and that we could tell if it were not."""
@@ -82,6 +92,7 @@ class Outbox:
                     self._sealer.open(route.sealed), alert
                 )
                 self._sent[route.id] = (number, alert) if sent else None
+                self._sent_at[route.id] = monotonic()
             finally:
                 # Not stamina: the next attempt is stored, so that any watchdog can make it.
                 wait = timedelta(seconds=min(2 ** min(attempts, 10), _LONGEST_RETRY))

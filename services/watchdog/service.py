@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from time import monotonic
 
 import msgspec
+from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from arrivals.schemas.events import Refused
@@ -25,7 +26,7 @@ from arrivals.shared.hosting.pools import hold_lease, open_pool
 from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.instance.observing import Observer
 from arrivals.shared.model.health import Health
-from arrivals.shared.model.incidents import Transitions
+from arrivals.shared.model.incidents import Transitions, alarm
 from arrivals.shared.model.states import Condition, Kind
 from arrivals.shared.store import incidents, watching
 from arrivals.shared.store.database import Connection, Pool
@@ -45,7 +46,7 @@ class Watchdog:
         self._runtime, self._pool = runtime, pool
         self._lease = hold_lease(runtime, pool, "watchdog")
         self._outbox = Outbox(pool, self._lease, Sealer(settings), utc_now)
-        self._emergency = Emergency(settings, runtime.connected)
+        self._emergency = Emergency(settings, self._answering_broker)
         self._observer = Observer(settings, runtime.connected)
         self._observer.at_work = True
         runtime.stack.push_async_callback(self._observer.aclose)
@@ -55,9 +56,19 @@ class Watchdog:
         self._looked_at, self._ticked = utc_now(), monotonic()
         self._started = self._swept = self._judged = monotonic()
         self._unrecorded: float | None = None  # since when a look has waited for `tell`
+        self._recordable: float | None = None  # since when some copy could record one
         self._disturbed: float | None = None
         self._told = False
         self._refusals: dict[str, datetime] = {}
+
+    def _answering_broker(self) -> Client | None:
+        """No alert should wait for one that hangs."""
+        return self._runtime.connected() if self._observer.evidence.broker else None
+
+    @property
+    def _can_record(self) -> bool:
+        found = self._observer.evidence.database
+        return bool(found and not found.read_only and (self._lease.fence or found.lease_held))
 
     @property
     def _calm(self) -> bool:
@@ -76,18 +87,22 @@ class Watchdog:
         health = await self._observer.look()
         self._health, self._looked_at, self._ticked = health, now, ticked
         vitals.show(health, self._observer.evidence.broker)
-        unrecorded = self._unrecorded = self._unrecorded or monotonic()
+        self._unrecorded = self._unrecorded or monotonic()
+        # A database that is just back gets its chance, or the copy that records would tell it too.
+        self._recordable = (self._recordable or monotonic()) if self._can_record else None
+        waited = monotonic() - max(self._unrecorded, self._recordable or 0)
         async with self._looked:
             self._looked.notify_all()
         if health.landing:
             self._told &= not self._observer.at_work
         else:  # these are not stalled just because a store is away
             self._swept = self._judged = ticked
-        if not self._told and monotonic() - unrecorded > _UNRECORDED_SECONDS:
+        if not self._told and waited > _UNRECORDED_SECONDS:
             stalled = [e for e in health.findings if e.kind is Kind.WATCHDOG]
             due = telling.outage(health, calm=self._calm)
             if finding := due or (None if self._observer.at_work else next(iter(stalled), None)):
-                await self._emergency.speak_up(finding, now=now)
+                told = self._outbox.just_told(alarm(finding, None).title)
+                await self._emergency.speak_up(finding, told, now=now)
 
     async def listen(self) -> None:
         async def refused(message: Msg) -> None:
@@ -113,7 +128,7 @@ class Watchdog:
 
     async def tell(self) -> None:
         health, found, now = self._health, self._observer.evidence.database, utc_now()
-        if found is None or found.read_only or (not self._lease.fence and not found.lease_held):
+        if found is None or not self._can_record:
             return
         if found.paired:  # or these may be no routes at all, or an older database's
             self._emergency.remember(found.routes)

@@ -74,6 +74,12 @@ WHERE (a.not_before IS NULL OR a.not_before <= $1) AND ($2::int IS NULL OR r.id 
 """
 # Take a sent alert out of the outbox.
 _SENT = "DELETE FROM alert WHERE id = $1"
+# Take an alert about the instance out of some routes' outboxes, where it is the last in line.
+_UNQUEUE = """
+DELETE FROM alert WHERE title = $2 AND id IN (
+    SELECT max(id) FROM alert WHERE route_id = ANY($1) AND feed IS NULL GROUP BY route_id
+)
+"""
 # Try a failed alert again later.
 _POSTPONE = "UPDATE alert SET attempts = attempts + 1, not_before = $2 WHERE id = $1"
 # By route, the alerts that wait, the failed attempts at the first, and the last error.
@@ -175,6 +181,10 @@ async def report_fenced(
 async def queue(connection: Connection, alerts: list[tuple[Route, Alert]]) -> None:
     if alerts:
         await connection.execute(_QUEUE, [asdict(a) | {"route_id": to.id} for to, a in alerts])
+
+
+async def unqueue(connection: Connection, routes: Collection[int], title: str) -> None:
+    await connection.execute(_UNQUEUE, list(routes), title)
 
 
 async def listed(

@@ -1,17 +1,27 @@
 """The watchdog as a process, on the real clock."""
 
+import asyncio
 import signal
+import threading
 
 import psutil
 
-from arrivals.services.watchdog.emergency import Emergency
+from arrivals.services.watchdog.emergency import Claim, Emergency
+from arrivals.services.watchdog.service import Watchdog
 from arrivals.shared.base.timestamps import utc_now
+from arrivals.shared.broker.access import Access
+from arrivals.shared.hosting.runtime import running
 from arrivals.shared.model.health import unreachable
 from arrivals.shared.store import database
 from tests.harness import sample, stop, until
+from tests.targets import Inbox, serving
 
 
 def test_wrong_credentials_reach_a_person_and_an_uptime_monitor(site, inbox):
+    def told():
+        """Another test may have left this site a backlog, which is told on the same route."""
+        return [each for each in inbox.alerts if feed.feed in each["title"]]
+
     feed = site.add_feed("--every", "2s", "--grace", "1s")
     feed.post(sample(), Authorization="Bearer wrong")
     feed.do("feed pause")  # until it has a route
@@ -25,11 +35,11 @@ def test_wrong_credentials_reach_a_person_and_an_uptime_monitor(site, inbox):
         return site.http.get(url, headers={"Authorization": f"Bearer {token}"}).status_code
 
     feed.do("feed resume")
-    until(lambda: feed.post(sample(), Authorization="Bearer wrong").is_error and inbox.alerts)
-    assert "Cause: wrong_credentials" in inbox.alerts[0]["message"]
+    until(lambda: feed.post(sample(), Authorization="Bearer wrong").is_error and told())
+    assert "Cause: wrong_credentials" in told()[0]["message"]
     assert health() == 503
-    until(lambda: feed.send(sample()) and health() == 200 and len(inbox.alerts) > 1)
-    assert inbox.titles()[1] == f"Recovered: {feed.feed}"
+    until(lambda: feed.send(sample()) and health() == 200 and len(told()) > 1)
+    assert told()[1]["title"] == f"Recovered: {feed.feed}"
     site.run("alert", "test", route)
     assert "Arrivals: test" in inbox.titles()
     site.run("alert", "remove", route)
@@ -87,3 +97,75 @@ def test_an_outage_that_one_copy_has_stored_is_not_stored_again_by_another(parts
 
     parts.broker(both_stand_down)
     assert len(parts.sql("SELECT FROM incident")) == 1
+
+
+def test_a_database_that_fails_in_the_middle_of_an_alert_doubles_it_on_no_route(parts, inbox):
+    def answer(request):
+        """The first route takes the alert, and the database goes before it can note that."""
+        if not first.alerts:
+            until(lambda: inbox.refused)
+            arrived.set()
+            assert database_gone.wait(60)
+        return first.answer(request)
+
+    first, arrived, database_gone = Inbox(), threading.Event(), threading.Event()
+    with serving(answer) as first.url:
+        for each in (first, inbox):
+            parts.run("alert", "add", each.route + "?rto=60")
+        parts.start("receipt", "validation", "commit")
+        parts.start("watchdog", ARRIVALS_OUTAGE_SECONDS="3")
+        until(lambda: parts.run("doctor", status=None).exit_code == 0)
+        inbox.broken = True
+        parts.stop_server(parts.nats)
+        assert arrived.wait(60)
+        parts.stop_server(parts.postgres)
+        database_gone.set()
+        inbox.broken = False
+        until(lambda: inbox.alerts)
+        for server in (parts.nats, parts.postgres):
+            parts.start_server(server)
+        until(lambda: all("Recovered: broker" in each.titles() for each in (first, inbox)))
+    for each in (first, inbox):
+        assert each.titles().count("Arrivals: the broker is unreachable") == 1
+
+
+def test_a_copy_does_not_repeat_what_another_recorded_when_the_database_came_back(parts, inbox):
+    parts.run("alert", "add", inbox.route)
+    parts.start("receipt")  # with no commit, the outage goes on as a backlog
+    parts.stop_server(parts.postgres)
+    parts.start("watchdog", wait=False, ARRIVALS_OUTAGE_SECONDS="0")
+    until(lambda: inbox.alerts)
+
+    async def look_before_and_after():
+        async with running(parts.settings.model_copy(update={"outage_seconds": 0})) as runtime:
+            await runtime.connect()
+            no_lease = await database.pool(parts.instance.database_url, 1)
+            await no_lease.close()
+            copy = Watchdog(runtime, no_lease)
+            await copy.look()
+            copy._unrecorded -= 10
+            await asyncio.to_thread(parts.start_server, parts.postgres)
+            await asyncio.to_thread(until, lambda: parts.sql("SELECT FROM incident"))
+            while await Access(runtime.client).read("outage.database", Claim):
+                pass
+            await copy.look()
+            assert not copy._health.landing
+
+    asyncio.run(look_before_and_after())
+    assert inbox.titles() == ["Arrivals: the database is unreachable"]
+
+
+def test_an_outage_that_ended_while_the_broker_was_away_does_not_silence_the_next(parts, inbox):
+    parts.run("alert", "add", inbox.route)
+
+    async def two_outages(js):
+        now, client = utc_now(), js._nc
+        copy = Emergency(parts.settings, lambda: client)
+        await copy.speak_up(unreachable("database", now), now=now)
+        async with database.connect(parts.instance.database_url) as connection:
+            for client in (None, js._nc):  # noqa: B007
+                await copy.stand_down(connection, now=now)
+        await copy.speak_up(unreachable("database", now), now=now)
+
+    parts.broker(two_outages)
+    assert inbox.titles() == ["Arrivals: the database is unreachable"] * 2
