@@ -53,3 +53,21 @@ def inbox():
     inbox = Inbox()
     with serving(inbox.answer) as inbox.url:
         yield inbox
+
+
+@pytest.fixture
+def routed(site, inbox):
+    """Adds feeds to the shared site whose alerts go to `inbox`, and takes the routes away after."""
+    routes = []
+
+    def add():
+        feed = site.add_feed()
+        routes.append(site.json("alert", "add", inbox.route, "--feed", feed.feed)["id"])
+        return feed
+
+    # Or what is said of the instance, such as a backlog from another test, would go there too.
+    with serving(Inbox().answer) as url:
+        routes.append(site.json("alert", "add", url.replace("http", "json"))["id"])
+        yield add
+        for each in routes:
+            site.run("alert", "remove", each)

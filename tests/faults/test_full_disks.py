@@ -47,7 +47,7 @@ def test_the_brokers_disk_fills_is_told_and_up_recovers_by_itself(tmp_path, inbo
 
 
 def test_a_home_that_starts_on_a_full_disk_alerts_and_waits_for_room(tmp_path, inbox):
-    site = Site(tmp_path / "home")
+    site = Site(tmp_path / "home", ARRIVALS_OUTAGE_SECONDS="60")  # so a slow start is no outage
     with disks.small_disk(site.home, 300) as disk:
         with site.up():
             site.run("alert", "add", inbox.route)

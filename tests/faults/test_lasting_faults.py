@@ -36,7 +36,7 @@ def test_one_feeds_own_backlog_marks_that_feed_alone(parts, inbox):
     parts.run("alert", "add", inbox.route)
     parts.start("receipt", "validation", "commit", "watchdog", "board")
     locked, behind, free = (parts.add_feed("--every", "1h") for _ in range(3))
-    quick = parts.add_feed("--every", "3s", "--grace", "3s")
+    large = [*samples(9000), sample()]  # so it queues behind the parked chunk
     for feed in (locked, behind, free):
         feed.send(sample())
     parts.wait()
@@ -44,8 +44,9 @@ def test_one_feeds_own_backlog_marks_that_feed_alone(parts, inbox):
     def while_locked():
         locked.send(sample())
         until(lambda: parts.sql("SELECT FROM waiting"))
-        for feed in (behind, quick):
-            feed.send([*samples(9000), sample()])  # large, so it queues behind the parked chunk
+        quick = parts.add_feed("--every", "3s", "--grace", "3s")
+        for feed in (quick, behind):
+            feed.send(large)
         until(lambda: free.send(sample()) and len(inbox.alerts) >= 3)
         for feed in (locked, behind, quick):
             shown = Surfaces(feed).of_feed()
@@ -53,14 +54,15 @@ def test_one_feeds_own_backlog_marks_that_feed_alone(parts, inbox):
             assert {shown[name] for name in ("status", "feed_health", "view")} == {"backlog"}
             assert "backlog" in parts.read("/", feed.read_token).text
         assert Surfaces(free).are_green()
+        return quick
 
     async def hold():
         async with database.connect(parts.instance.database_url, database.UNHURRIED) as opened:
             await opened.execute("BEGIN")
             await opened.execute("SELECT FROM feed WHERE name = $1 FOR UPDATE", locked.feed)
-            await asyncio.to_thread(while_locked)
+            return await asyncio.to_thread(while_locked)
 
-    asyncio.run(hold())
+    quick = asyncio.run(hold())
     assert sorted(inbox.titles()[:3]) == sorted(
         f"{each.feed}: its data is waiting in a backlog" for each in (locked, behind, quick)
     )

@@ -116,6 +116,7 @@ def test_a_lost_database_catches_up_by_itself(site, inbox, provider, tmp_path, o
     lived = live(site, inbox, provider, tmp_path)
     reader = site.json("sql")["database_url"]
     put_back(site, "postgres", older)
+    site.environment["ARRIVALS_OUTAGE_SECONDS"] = "60"  # a slow start is not what this is about
     with site.up():
         assert "ben.watch" not in site.run("feed", "list").stdout
         site.wait()

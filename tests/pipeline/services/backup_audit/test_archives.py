@@ -40,9 +40,9 @@ def watch(site):
 
 
 def test_a_frozen_export_alerts_and_a_bad_snapshot_is_never_the_reference(
-    site, feed, watch, inbox, tmp_path
+    site, routed, watch, inbox, tmp_path
 ):
-    site.run("alert", "add", inbox.route, "--feed", feed.feed)
+    feed = routed()
     audit = watch(tmp_path / "export-*", "--feed", feed.feed)
     write(tmp_path / "export-1.csv")
     first = audit(0)

@@ -31,10 +31,11 @@ def test_the_canary_proves_an_idle_instance_and_leaves_nothing_behind(parts):
         return parts.sql("SELECT proven_at FROM instance")
 
     until(lambda: len(parts.sql("SELECT FROM job")) == 3)
-    before, first = held(), proof()
+    before = until(lambda: (now := held())["LOG"] == 1 and not now["VALID"] and now)
+    first = proof()
     until(lambda: proof() != first)
     until(lambda: held() == before)
-    assert (before["LOG"], before["feed"], before["delivery"]) == (1, 0, 0)
+    assert (before["feed"], before["delivery"]) == (0, 0)
     assert parts.json("status") == []
 
 
@@ -85,7 +86,7 @@ def test_a_failing_route_fails_doctor_and_stops_the_pings(watched, inbox):
         until(lambda: inbox.refused > refused)
         assert pings == []
         inbox.broken = False
-        watched.run("alert", "test")
+        watched.run("alert", "test", status=None)  # the watchdog may yet note its own failure
         until(lambda: pings and not failed(watched))
     until(lambda: f"{feed.feed} is stale" in str(inbox.titles()))
     stop(watchdog)

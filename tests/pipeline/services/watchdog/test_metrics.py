@@ -3,8 +3,6 @@
 import random
 from datetime import UTC, datetime, timedelta
 
-import pytest
-
 from tests.faults.surfaces import Surfaces
 from tests.harness import sample, samples, stamp, until
 
@@ -29,20 +27,6 @@ def weighings():
         sample(stamp(days=n + rng.random() / 4), 70, "weight")
         for n in rng.sample(range(25, 120), 20)
     ]
-
-
-@pytest.fixture
-def routed(site, inbox):
-    routes = []
-
-    def add():
-        feed = site.add_feed()
-        routes.append(site.json("alert", "add", inbox.route, "--feed", feed.feed)["id"])
-        return feed
-
-    yield add
-    for each in routes:
-        site.run("alert", "remove", each)
 
 
 def test_dead_sleep_beside_live_steps_is_named_and_nothing_else_is(site, inbox, routed):

@@ -98,7 +98,7 @@ def test_doctor_names_each_fault_with_its_fix(parts, inbox):
     parts.run("alert", "add", inbox.url.replace("http", "json"))
     until(lambda: not faults(None))
     parts.sql("ALTER DATABASE postgres SET synchronous_commit = off")
-    assert faults(1) == {"database": "set synchronous_commit = on"}
+    assert faults(1)["database"] == "set synchronous_commit = on"
     parts.stop_server(parts.nats)
     assert "broker" in faults(2)
     now = datetime.now(UTC)

@@ -5,6 +5,7 @@ import json
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from arrivals.schemas.log import Delivery
 from arrivals.services.watchdog import chores, telling
@@ -27,18 +28,16 @@ class World:
     def __init__(self, parts, inbox, runner, client, pool):
         self.parts, self.inbox, self.run = parts, inbox, runner.run
         self.log, self.pool = Log(client), pool
-        self.now, self.flowing = utc_now(), True
+        self.now = utc_now()
         self.lease = Lease("watchdog", 50)
         self.observer = Observer(parts.settings, lambda: client)
         self.outbox = Outbox(pool, self.lease, Sealer(parts.settings), lambda: self.now)
 
-    def deliver(self, feed, body, *, wait=True, **more):
+    def deliver(self, feed, body, **more):
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
         delivery = Delivery(delivery_id(micros(self.now)), feed.feed, body, **more)
         self.run(self.log.append_deliveries([delivery]))
-        self.flowing = wait
-        if wait:
-            self.run(streams.drain(self.log.js))
+        self.run(streams.drain(self.log.js))
 
     def reading(self, value=61.25, **more):
         return sample(stamp(self.now), value, **more)
@@ -46,7 +45,8 @@ class World:
     async def _pass(self, with_chores):
         async with self.pool.acquire() as opened:
             assert await self.lease.renew(opened)
-            health = await self.observer.look()
+            # A canary on its way is of the real time, and would seem to have waited for days.
+            health = replace(await self.observer.look(), held=None)
             open_now = await incidents.open_now(opened, telling.KINDS)
             if with_chores:
                 await chores.judge_feeds(opened, self.lease, now=self.now)
@@ -64,8 +64,7 @@ class World:
     digest = "off"
 
     def after(self, *, with_chores=False, **time):
-        if self.flowing:  # or a change of settings that is still on its way looks like a backlog
-            self.run(streams.drain(self.log.js))
+        self.run(streams.drain(self.log.js))  # a change of settings may still be on its way
         self.now += timedelta(**time)
         self.run(self._pass(with_chores))
 
