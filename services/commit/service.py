@@ -20,11 +20,9 @@ from arrivals.shared.base.tracing import stage
 from arrivals.shared.broker import streams, subjects, work
 from arrivals.shared.broker.log import Log
 from arrivals.shared.corrections.applying import turn
-from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.hosting.consuming import consume
 from arrivals.shared.hosting.pools import open_pool
 from arrivals.shared.hosting.runtime import Runtime
-from arrivals.shared.instance import pairing
 from arrivals.shared.store import database, deliveries, feeds
 from arrivals.shared.store.commit import Committer
 from arrivals.shared.store.database import Pool
@@ -91,8 +89,7 @@ class Writer:
 
     async def correct(self, messages: list[Msg]) -> None:
         """A correction that ran before its deliveries were back would count as done."""
-        async with Connections(self._runtime.settings, self._runtime.client) as via:
-            await pairing.pair(via)  # which waits for whoever is just finding the database older
+        await self._stores.pair()  # which waits for whoever is just finding the database older
         async with self._stores.writing():
             await self._stores.catch_up_if_due()
             for message in messages:

@@ -8,13 +8,14 @@ from time import monotonic
 import asyncpg
 
 from arrivals.shared.backups.catching_up import catch_up
+from arrivals.shared.base import home
 from arrivals.shared.base.errors import Mismatch
 from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.broker import streams
 from arrivals.shared.hosting.connections import Connections
 from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.instance import pairing
-from arrivals.shared.store import instance
+from arrivals.shared.store import database, instance
 from arrivals.shared.store.database import Pool
 
 _BEAT_SECONDS = 1
@@ -35,12 +36,19 @@ class Stores:
         async with self._pool.acquire() as connection:
             even = await pairing.is_even(connection, client)
         if not even:
-            # On a connection of its own, since an erasure may take longer than a commit should.
-            async with Connections(self._runtime.settings, client) as via:
-                await pairing.pair(via)
+            await self.pair()
         elif beat:
             await self._beat(proven=False)
         self._checked_until, self._checked_with = monotonic() + _BEAT_SECONDS, reconnects
+
+    async def pair(self) -> None:
+        """On a connection of its own, since an erasure may take longer than a commit should."""
+        settings = self._runtime.settings
+        async with (
+            database.connect(home.database_url(settings), database.may_stall(60)) as connection,
+            Connections(settings, self._runtime.client, connection) as via,
+        ):
+            await pairing.pair(via)
 
     async def one_pass(self) -> None:
         """No work comes from a broker that has lost its streams, so this must not wait for any."""

@@ -48,7 +48,7 @@ WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off' ORDER BY name
 # and running it. The server counts those as active, so its idle timeouts never end them.
 _END_STALLED = """
 SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-WHERE datname = current_database() AND usename = current_user
+WHERE datname = current_database() AND usename = session_user
     AND state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite')
     AND now() - state_change > substring(application_name FROM '^arrivals ([0-9]+s)$')::interval
 """
