@@ -19,6 +19,7 @@ from arrivals.shared.store import database, instance
 from arrivals.shared.store.database import Pool
 
 _BEAT_SECONDS = 1
+_PROOF_KEEPS = 5
 # Receipt doubts a broker whose count has gone back, until it sees the count move.
 _LONGEST_WITHOUT = 15
 
@@ -26,7 +27,7 @@ _LONGEST_WITHOUT = 15
 class Stores:
     def __init__(self, runtime: Runtime, pool: Pool) -> None:
         self._runtime, self._pool = runtime, pool
-        self._checked_until = self._beat_at = self._proven_at = 0.0
+        self._checked_until = self._beat_at = self._proven_at = self._landed_at = 0.0
         self._due = False
         self._reconnects = self._checked_with = 0
 
@@ -38,7 +39,7 @@ class Stores:
         if not even:
             await self.pair()
         elif beat:
-            await self._beat(proven=False)
+            await self._beat()
         self._checked_until, self._checked_with = monotonic() + _BEAT_SECONDS, reconnects
 
     async def pair(self) -> None:
@@ -56,7 +57,8 @@ class Stores:
             await streams.ensure(self._runtime.js, self._runtime.settings)
             self._reconnects = count
         with suppress(Mismatch):  # it is on record, and the watchdog tells it
-            await self._check(beat=self._due or monotonic() > self._beat_at + _LONGEST_WITHOUT)
+            overdue = monotonic() > self._beat_at + _LONGEST_WITHOUT
+            await self._check(beat=self._due or self._has_proof or overdue)
 
     @asynccontextmanager
     async def writing(self) -> AsyncIterator[None]:
@@ -73,16 +75,23 @@ class Stores:
 
     async def landed(self) -> None:
         """Work has travelled the whole pipeline, which is what health rests on."""
-        if monotonic() > self._proven_at + _BEAT_SECONDS and await self._beat(proven=True):
-            self._proven_at = monotonic()
+        self._landed_at = monotonic()
+        if self._landed_at > self._proven_at + _BEAT_SECONDS:
+            await self._beat()
 
-    async def _beat(self, *, proven: bool) -> bool:
+    @property
+    def _has_proof(self) -> bool:
+        """Work that lands between beats counts at the next, as the clock may have stepped."""
+        return self._landed_at > max(self._proven_at, monotonic() - _PROOF_KEEPS)
+
+    async def _beat(self) -> None:
+        began, proven = monotonic(), self._has_proof
         with suppress(asyncpg.LockNotAvailableError):  # someone else is at it
             async with self._pool.acquire() as connection:
                 self._due = await pairing.beat(connection, self._runtime.client, proven=proven)
             self._beat_at = monotonic()
-            return True
-        return False
+            if proven:
+                self._proven_at = began
 
     async def catch_up_if_due(self) -> None:
         """Also from a loop, since the message that asks for it can go with a lost broker."""
@@ -97,4 +106,4 @@ class Stores:
         with suppress(asyncpg.PostgresError, *OUTAGES):
             async with asyncio.timeout(2):
                 for _ in range(2 if self._runtime.connected() else 0):
-                    await self._beat(proven=False)
+                    await self._beat()

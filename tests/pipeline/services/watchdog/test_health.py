@@ -39,6 +39,19 @@ def test_the_canary_proves_an_idle_instance_and_leaves_nothing_behind(parts):
     assert parts.json("status") == []
 
 
+def test_the_last_of_several_quick_writes_counts_as_proof(parts):
+    """After a step of the clock, an earlier one proves nothing."""
+    receipt = parts.start("receipt")
+    parts.start("validation", "commit")
+    feed = parts.add_feed()
+    for count in range(1, 6):
+        feed.send(sample())
+        until(lambda sent=count: len(parts.sql("SELECT FROM delivery")) == sent)
+    stop(receipt)  # so that no canary follows
+    proven = "SELECT FROM instance WHERE proven_at >= (SELECT max(committed_at) FROM delivery)"
+    until(lambda: parts.sql(proven), 20)
+
+
 def test_receipt_stays_ready_while_only_the_database_is_away(parts):
     parts.start("receipt")
     commit = parts.start("validation", "commit")
