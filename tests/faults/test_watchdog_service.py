@@ -161,10 +161,13 @@ def test_an_outage_that_ended_while_the_broker_was_away_does_not_silence_the_nex
     async def two_outages(js):
         now, client = utc_now(), js._nc
         copy = Emergency(parts.settings, lambda: client)
-        await copy.speak_up(unreachable("database", now), now=now)
         async with database.connect(parts.instance.database_url) as connection:
-            for client in (None, js._nc):  # noqa: B007
-                await copy.stand_down(connection, now=now)
+            await copy.stand_down(connection, now=now)
+            await copy.speak_up(unreachable("database", now), now=now)
+            client = None
+            await copy.stand_down(connection, now=now)
+            client = js._nc
+            await copy.stand_down(connection, now=now)
         await copy.speak_up(unreachable("database", now), now=now)
 
     parts.broker(two_outages)
