@@ -37,7 +37,7 @@ def in_words(cause: Cause) -> str:
 
 
 def how_to_end(feed: str, metrics: list[str]) -> str:
-    return f"If that is for good, say so with: arrivals feed end-metric {feed} {' '.join(metrics)}"
+    return f"If it has ended, say so with: arrivals feed end-metric {feed} {' '.join(metrics)}"
 
 
 def explain(status: Status, told: Trouble | None = None) -> None:
@@ -67,6 +67,8 @@ def explain(status: Status, told: Trouble | None = None) -> None:
             for kind, (count, last) in decode_contacts(status.contacts).items()
         )
         facts.append(f"Deliveries since: {seen}.")
+    elif not status.metric and status.received_at and status.received_at != status.fresh_at:
+        facts.append(f"The last delivery came at {rfc3339(status.received_at)}.")
     elif not status.metric:
         facts.append(
             "There has been no delivery since." if status.fresh_at else "Nor has any delivery."

@@ -144,7 +144,9 @@ def set_back(feed: FeedState, *, now: datetime) -> None:
         series.advanced_at, series.fresh_at = map(
             at_most_now, (series.advanced_at, series.fresh_at)
         )
-    marks = feed.received_at, feed.validated_at, feed.committed_at
+    # A clock that was behind has left a last receipt from before that of the newest row.
+    receipts = [feed.received_at, *(each.advanced_at for each in feed.series.values())]
+    marks = max(filter(None, receipts), default=None), feed.validated_at, feed.committed_at
     feed.received_at, feed.validated_at, feed.committed_at = map(at_most_now, marks)
     contacts = {
         kind: seen for kind, seen in decode_contacts(feed.contacts).items() if seen[1] <= now

@@ -51,7 +51,7 @@ async def set_back(connection: Connection, *, now: datetime) -> None:
             jumped = await connection.fetchval(_HAS_JUMPED, feed.id, now)
             for series in feed.series.values():
                 if jumped or (series.newest or 0) > micros(now) + FUTURE_AFTER:
-                    await watermarks.recompute(connection, feed, [series], by=now)
+                    await watermarks.recompute(connection, feed, [series], anew=True, now=now)
             freshness.set_back(feed, now=now)
             await feeds.save(connection, [feed])
             await connection.execute(_SET_BACK, feed.id, now, latest)

@@ -66,7 +66,8 @@ class Committer:
             for each in incoming:
                 books.enter(each, accounts[each.chunk.delivery])
             for series in books.lost_newest.values():
-                await watermarks.recompute(connection, books.entered[series.feed_id], [series])
+                feed = books.entered[series.feed_id]
+                await watermarks.recompute(connection, feed, [series], now=now)
             changes = books.close(plan.spans)
             written = {each.chunk.delivery for each in incoming}
             await deliveries.save(connection, map(accounts.__getitem__, written), written & known)

@@ -8,11 +8,11 @@ from arrivals.shared.model.freshness import FeedState, Series
 from arrivals.shared.store import feeds, workouts
 from arrivals.shared.store.database import Connection
 
-# The time, receipt and end of a series' newest row that is not flagged as future.
+# The time, receipt and end of a series' newest row that neither was nor is in the future.
 _NEWEST = """
 SELECT micros(event_time_utc) AS time, received_at, coalesce(end_time_utc, event_time_utc) AS end
 FROM observation_detail WHERE series_id = $1 AND NOT deleted AND NOT 'future' = ANY(flags)
-    AND event_time_utc <= coalesce($2::timestamptz + '5 minutes', 'infinity')
+    AND event_time_utc <= $2::timestamptz + '5 minutes'
 ORDER BY event_time_utc DESC LIMIT 1
 """
 # The newest event time in the feed's last delivery that had any.
@@ -23,16 +23,21 @@ ORDER BY id DESC LIMIT 1
 
 
 async def recompute(
-    connection: Connection, feed: FeedState, series: Iterable[Series], by: datetime | None = None
+    connection: Connection,
+    feed: FeedState,
+    series: Iterable[Series],
+    *,
+    anew: bool = False,
+    now: datetime,
 ) -> None:
     """The caller holds the feed's lock, and then settles and saves it.
 
-    With `by`, rows that lie ahead of that time do not count, and the marks are taken anew.
+    With `anew`, the marks are taken from the newest row even if that is still the same.
     """
     for each in series:
-        row = await connection.fetchrow(_NEWEST, each.id, by)
+        row = await connection.fetchrow(_NEWEST, each.id, now)
         time, at, to = (row["time"], row["received_at"], row["end"]) if row else (None,) * 3
-        if by or time != each.newest:
+        if anew or time != each.newest:
             each.newest, each.advanced_at, each.advanced_to, each.fresh_at = time, at, to, None
         freshness.reconsider(feed, [each])
 
@@ -41,7 +46,7 @@ async def rewritten(
     connection: Connection, feed: FeedState, span: tuple[datetime, datetime] | None, now: datetime
 ) -> None:
     """Close a correction or a drop, which may have changed any row in a span of event time."""
-    await recompute(connection, feed, feed.series.values())
+    await recompute(connection, feed, feed.series.values(), now=now)
     freshness.settle(feed, [])
     feed.source_event_time = await connection.fetchval(_LATEST_EVENT, feed.id)
     feed.changes += 1

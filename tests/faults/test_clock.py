@@ -99,6 +99,11 @@ def test_a_step_there_and_back_has_no_lasting_effect(stepping, inbox, step):
         )
         assert [each.status()["state"] for each in (dead, hourly)] == ["stale", "fresh"]
         assert hourly.feed not in str(inbox.titles()) and "Arrivals:" not in str(inbox.titles())
+        before = dead.status()
+        assert is_recent(before["last_received_at"])
+        assert step < 0 or "The last delivery came at" in before["evidence"]
+        dead.do("rebuild")
+        assert dead.status()["stale_at"] == before["stale_at"]
     with site.up():
         scale.send(weighed(73))
         site.broker(

@@ -31,6 +31,7 @@ def test_a_zone_repairs_dead_letters_and_another_moves_the_rows(feed):
     assert feed.rows() == []
     assert effect(feed.do("replay", "--dead-letters")) == [12, 0, 0, 0]
     assert (feed.letters(), feed.status()["cause"]) == ([], "nothing_received")
+    assert "The last delivery came at" in feed.status()["evidence"]
     before = feed.rows()
     assert before[2]["event_time_utc"] == "2025-06-01T00:00:00Z"
     assert before[0]["received_at"] == letter["received_at"]
