@@ -26,6 +26,7 @@ from arrivals.shared.hosting.pools import open_pool
 from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.hosting.serving import serve
 from arrivals.shared.instance.readiness import Readiness
+from arrivals.shared.model.states import State
 from arrivals.shared.store import database
 
 _TIME_LIMIT = {"statement_timeout": "10s"}
@@ -45,18 +46,23 @@ _LARGEST_FORM = 64 * 1024
 async def _failure(request: Request, error: Exception) -> Response:
     status, headers = 503, {"Retry-After": "5"}
     text = "Arrivals cannot reach its database or broker."
+    verdict: dict[str, object] = {}
     if isinstance(error, HTTPException):
         status, text, headers = error.status_code, error.detail, dict(error.headers or {})
     elif isinstance(error, WrongUse):
         status, text, headers = 400, str(error), {}
     elif isinstance(error, OUTAGES):
-        if failure := (await request.app.state.board.observer.ask()).failure:
+        health = await request.app.state.board.observer.ask()
+        if failure := health.failure:
             text = f"{failure.summary} ({failure.cause}). Run {failure.next_command}."
+        if request.url.path.endswith("/health"):
+            state = State.STALE if "feed" in request.path_params else health.state
+            verdict = {"state": state, "cause": health.cause}
     else:
         journal.error("board_failed", error=describe(error))
         status, text = 500, "Something went wrong on our side."
     if request.url.path.startswith("/v1/"):
-        return JSONResponse({"detail": text}, status, headers)
+        return JSONResponse({"detail": text, **verdict}, status, headers)
     if status == 401 and not request.url.path.startswith("/crew/"):
         return page(request, "login", None, status, refused=False)
     text = "This link has expired." if status == 401 else text

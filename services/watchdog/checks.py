@@ -8,7 +8,7 @@ from msgspec import Struct
 from nats.js.errors import NotFoundError
 
 from arrivals.services.watchdog import pressure
-from arrivals.shared.base.errors import WrongUse
+from arrivals.shared.base.errors import WrongUse, reason_of
 from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker import connection as broker
@@ -142,6 +142,6 @@ async def check_all(via: Connections) -> tuple[list[Check], bool]:
             checks.append(Check(name, False, found, fix or "upgrade it"))
         except OUTAGES as error:
             fix = "start it or read its journal; if it is new, run arrivals migrate"
-            checks.append(Check(name, False, str(error) or "no answer in time", fix))
+            checks.append(Check(name, False, reason_of(error), fix))
             away = True
     return checks, away

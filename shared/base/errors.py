@@ -43,3 +43,8 @@ def quoted(value: object) -> str:
         return {None: "null", True: "true", False: "false"}[value]
     text = repr(value[:60] if isinstance(value, str) else value)
     return text if len(text) <= 50 else text[:50] + "..."
+
+
+def reason_of(error: BaseException) -> str:
+    """For a message. A timeout, among others, has no text of its own."""
+    return str(error) or ("no answer in time" if isinstance(error, TimeoutError) else repr(error))

@@ -9,7 +9,7 @@ import msgspec
 import nats.errors
 from nats.aio.client import Client
 
-from arrivals.shared.base.errors import Unavailable, WrongUse
+from arrivals.shared.base.errors import Unavailable, WrongUse, reason_of
 from arrivals.shared.broker import subjects
 
 # Long enough for a slow fsync, short enough to answer a phone before it gives up.
@@ -35,7 +35,8 @@ async def connect(url: str) -> AsyncIterator[Client]:
             connect_timeout=3,
         )
     except (nats.errors.Error, OSError, TimeoutError) as error:
-        raise Unavailable(f"cannot reach the broker: {errors[-1] if errors else error}") from error
+        reason = reason_of(errors[-1] if errors else error)
+        raise Unavailable(f"cannot reach the broker: {reason}") from error
     client.options.update(max_reconnect_attempts=-1, reconnect_time_wait=0.25)
     try:
         yield client

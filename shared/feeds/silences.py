@@ -70,7 +70,11 @@ def findings(stopped: list[Stopped], *, now: datetime) -> list[Finding]:
             f"and the last began at {rfc3339(each.newest)}."
             for each in them[:10]
         ]
-        facts += [f"Other data goes up to {rfc3339(them[0].feed_newest)}.", how_to_end(feed, names)]
+        facts += [
+            f"Other data goes up to {rfc3339(them[0].feed_newest)}.",
+            "Check the device, and that the app may still read this.",
+            how_to_end(feed, names),
+        ]
         found.append(
             Finding(
                 Kind.METRIC, f"{feed} {since:%F %T}", feed, Cause.METRIC_STOPPED,

@@ -8,7 +8,7 @@ from nats.aio.client import Client
 
 from arrivals.schemas.settings import Settings
 from arrivals.shared.base import home
-from arrivals.shared.base.errors import Unavailable
+from arrivals.shared.base.errors import Unavailable, reason_of
 from arrivals.shared.base.outages import OUTAGES
 from arrivals.shared.broker import connection as broker
 from arrivals.shared.broker.access import Access
@@ -58,7 +58,7 @@ class Connections(AsyncExitStack):
             try:
                 self._connection = await self.enter_async_context(connecting)
             except OUTAGES as error:
-                raise Unavailable(f"cannot reach PostgreSQL: {error or 'timed out'}") from error
+                raise Unavailable(f"cannot reach PostgreSQL: {reason_of(error)}") from error
         return self._connection
 
     def tell(self, message: str) -> None:

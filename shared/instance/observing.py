@@ -110,6 +110,8 @@ class Observer:
             # A suspended host must not count as a long outage.
             since = self._since or max(began, monotonic() - _ANSWER_SECONDS)
             patience, percent = settings.outage_seconds, settings.disk_alert_percent
+            if broker is None and self.at_work is None:
+                patience = 0  # only the watchdog knows for how long, and it cannot be asked
             health = judge(self.evidence, monotonic() - since, patience, percent, now=utc_now())
             just_begun = not self._unproven and monotonic() - began < _LANDING_SECONDS
             if not (health.cause is Cause.UNPROVEN and just_begun):

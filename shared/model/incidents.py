@@ -113,7 +113,7 @@ def recovery(incident: Incident, *, now: datetime) -> Alert:
     body = f"It lasted {spoken(now - incident.since)}, from {rfc3339(incident.since)}."
     title = f"Recovered: {incident.feed or incident.subject}"
     if incident.kind is Kind.METRIC:
-        body += " The metric is back, or was said to have ended."
+        body += " The metric is back, has a cadence of its own, or was said to have ended."
     # An outage goes through other causes on its way out, of which no one was told.
     was = "Data is landing again." if incident.kind is Kind.OUTAGE else f"It was: {incident.cause}"
     return Alert(incident.feed, "success", title, f"{body}\n{was}")

@@ -63,6 +63,26 @@ def test_receipt_stays_ready_while_only_the_database_is_away(parts):
     assert feed.post(sample(), Authorization="Bearer wrong").status_code == 401
 
 
+def test_without_a_store_the_board_and_the_commands_still_name_the_state_and_cause(parts):
+    parts.start("receipt", "validation", "commit", "watchdog", "board")
+    feed = parts.add_feed("--every", "1h")
+    feed.send(sample())
+    until(lambda: feed.read("/v1/health").json()["state"] == "ok")
+
+    def says(path):
+        answer = feed.read(path)
+        return answer.status_code, answer.json().get("state"), answer.json().get("cause")
+
+    parts.stop_server(parts.postgres)
+    until(lambda: says("/v1/feeds/{feed}/health") == (503, "stale", "database_unreachable"))
+    parts.start_server(parts.postgres)
+    parts.stop_server(parts.nats)
+    assert parts.json("status", feed.feed, status=1)[0]["cause"] == "broker_unreachable"
+    assert parts.json("doctor", status=2)[0]["found"] == "failing: broker_unreachable"
+    for path in ("/v1/health", "/readyz"):
+        until(lambda path=path: says(path) == (503, "failing", "broker_unreachable"))
+
+
 def test_a_log_with_room_only_for_a_canary_is_not_ready(parts):
     parts.start("receipt", "validation", "commit")
     feed = parts.add_feed()
