@@ -15,7 +15,6 @@ from urllib.parse import quote
 
 from arrivals.services.edge.buffer import Buffer, Request
 from arrivals.services.edge.endpoints import Endpoint
-from arrivals.shared.base.errors import reason_of
 
 journal = logging.getLogger("arrivals.edge")
 SIZED_FOR_SECONDS = 7 * 86400
@@ -118,7 +117,7 @@ class Collector:
             try:
                 endpoint.send(request)
             except Exception as error:
-                problems.append(f"{endpoint.shown}: {reason_of(error)}")
+                problems.append(f"{endpoint.shown}: {str(error) or type(error).__name__}")
                 continue
             if index != first:
                 self._preferred, self._preferred_until = index, time.monotonic() + _FALLBACK_SECONDS
