@@ -64,5 +64,7 @@ def likely_cause(errors: list[float]) -> str | None:
         0.8 * len(wrong), 1 if whole > 0 else 3
     ):
         way = "ahead" if whole > 0 else "behind"
+        if abs(whole) == 86400:
+            return f"a wrong date at the sender or here, since times are a day {way}"
         return f"a dropped or wrong UTC offset, since times are {spoken(whole)} {way}"
     return None

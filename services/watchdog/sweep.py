@@ -9,7 +9,7 @@ from arrivals.shared.feeds import explaining, silences
 from arrivals.shared.model.health import STOPS, Health, Held
 from arrivals.shared.model.incidents import Finding, Transitions
 from arrivals.shared.model.states import Cause, Kind, State
-from arrivals.shared.store import incidents, rhythms, status, watching
+from arrivals.shared.store import clock, incidents, rhythms, status, watching
 from arrivals.shared.store.database import Connection
 from arrivals.shared.store.status import Status
 
@@ -86,6 +86,7 @@ async def sweep(
 
     `disturbed_at` is when the clock last stepped, or the host woke.
     """
+    await clock.follow(connection, now=now)
     findings = [_shortfall(row) for row in await watching.shortfalls(connection, now=now)]
     explained = {each.feed for each in findings}
     findings += [_stuck(row, now) for row in await watching.stuck(connection, now=now)]

@@ -57,6 +57,8 @@ def explain(status: Status, told: Trouble | None = None) -> None:
     if status.metric and status.late_at:
         facts = [f"No fresh {status.metric} has come, and it was due by {rfc3339(status.late_at)}."]
         facts += [f"The feed's {fresh}"] if fresh else []
+    elif status.fresh_at and status.stale_at and status.stale_at < status.fresh_at:
+        facts.append("The clock has stepped back after that.")
     if status.cause is Cause.WRONG_CREDENTIALS and status.refused_at:
         facts.append(f"A wrong token was refused at {rfc3339(status.refused_at)}.")
     if status.cause is Cause.BACKLOG:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from arrivals.schemas.log import Watch
 from arrivals.schemas.work import Chunk
 from arrivals.shared.base.names import received_micros
-from arrivals.shared.base.timestamps import EARLIEST, FUTURE_AFTER, instant, zone_or_utc
+from arrivals.shared.base.timestamps import EARLIEST, FUTURE_AFTER, instant, micros, zone_or_utc
 from arrivals.shared.model.cadence import NEVER, Schedule
 from arrivals.shared.model.catalogue import CALENDAR
 from arrivals.shared.model.merge import Row, Tally, is_deleted, is_future
@@ -40,7 +40,10 @@ class Series(Struct, gc=False):
 
 
 class FeedState(Struct, gc=False):
-    """The row that a commit locks. `contacts` counts, by kind, deliveries since `fresh_at`."""
+    """The row that a commit locks. `contacts` counts, by kind, deliveries since `fresh_at`.
+
+    `ahead_until` and `counts_from` are set after a step back of the clock; see `stepping`.
+    """
 
     id: int
     name: str
@@ -63,10 +66,16 @@ class FeedState(Struct, gc=False):
     cause: str | None
     cause_until: datetime | None
     shortfall: bytes | None
+    ahead_until: datetime | None
+    counts_from: datetime | None
     series: dict[str, Series] = {}
 
     def series_ids(self, metric: str | None = None) -> list[int]:
         return [each.id for name, each in self.series.items() if metric in (None, name)]
+
+    def counted_from(self, fresh_at: datetime | None) -> datetime:
+        since = fresh_at or self.created_at
+        return min(since, self.counts_from) if self.counts_from else since
 
     @property
     def schedule(self) -> Schedule:
@@ -134,26 +143,21 @@ def reconsider(feed: FeedState, only: list[Series] | None = None) -> None:
             series.fresh_at = None
 
 
-def set_back(feed: FeedState, *, now: datetime) -> None:
-    """Nothing has been received later than now, whatever the clock said then."""
+def misdated(feed: FeedState, latest: list[tuple[datetime, datetime]]) -> None:
+    """After a correction, count again the deliveries whose rows are too old or lie ahead.
 
-    def at_most_now(moment: datetime | None) -> datetime | None:
-        return moment and min(moment, now)
-
-    for series in feed.series.values():
-        series.advanced_at, series.fresh_at = map(
-            at_most_now, (series.advanced_at, series.fresh_at)
-        )
-    # A clock that was behind has left a last receipt from before that of the newest row.
-    receipts = [feed.received_at, *(each.advanced_at for each in feed.series.values())]
-    marks = max(filter(None, receipts), default=None), feed.validated_at, feed.committed_at
-    feed.received_at, feed.validated_at, feed.committed_at = map(at_most_now, marks)
-    contacts = {
-        kind: seen for kind, seen in decode_contacts(feed.contacts).items() if seen[1] <= now
-    }
-    feed.contacts, feed.cause, feed.cause_until = msgspec.json.encode(contacts).decode(), None, None
-    reconsider(feed)
-    settle(feed, [])
+    `latest` has the receipt and the last event time of those since the feed's last fresh data.
+    """
+    kinds = Cause.ONLY_FUTURE, Cause.ONLY_OLD
+    kept = {k: v for k, v in decode_contacts(feed.contacts).items() if k not in kinds}
+    feed.contacts, feed.cause, feed.cause_until = msgspec.json.encode(kept).decode(), None, None
+    found = []
+    for received, event in latest if CALENDAR not in feed.series else ():
+        if micros(event) > micros(received) + FUTURE_AFTER:
+            found.append((Cause.ONLY_FUTURE, received))
+        elif not feed.schedule.is_recent(event, received):
+            found.append((Cause.ONLY_OLD, received))
+    settle(feed, found)
 
 
 def forget_rejections(feed: FeedState) -> None:
@@ -189,13 +193,13 @@ def settle(feed: FeedState, contacts: list[tuple[Cause, datetime]]) -> None:
     feed.fresh_at = fresh_at
 
     schedule = feed.schedule
-    since = fresh_at or feed.created_at
+    since = feed.counted_from(fresh_at)
     late, stale = schedule.deadlines(since, delivered=fresh_at is not None)
     feed.due_metric = None
     for metric in schedule.metrics:
         own = feed.series[metric].fresh_at if metric in feed.series else None
         its_late, its_stale = schedule.deadlines(
-            own or feed.created_at, metric, delivered=own is not None
+            feed.counted_from(own), metric, delivered=own is not None
         )
         late = min(late, its_late)
         if its_stale < stale:
@@ -218,7 +222,7 @@ def _explain(
         count, last = contacts.get(kind, (0, at))
         contacts[kind] = count + 1, max(at, last)
     if feed.fresh_at:
-        contacts = {kind: seen for kind, seen in contacts.items() if seen[1] > feed.fresh_at}
+        contacts = {kind: seen for kind, seen in contacts.items() if seen[1] > since}
     feed.contacts = msgspec.json.encode(contacts).decode()
     feed.cause = feed.cause_until = None
     if not contacts:

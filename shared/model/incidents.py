@@ -111,6 +111,8 @@ def alarm(finding: Finding, incident: int | None, *, reminder: bool = False) -> 
 
 def recovery(incident: Incident, *, now: datetime) -> Alert:
     body = f"It lasted {spoken(now - incident.since)}, from {rfc3339(incident.since)}."
+    if now < incident.since:
+        body = f"It began at {rfc3339(incident.since)}, before the clock stepped back."
     title = f"Recovered: {incident.feed or incident.subject}"
     if incident.kind is Kind.METRIC:
         body += " The metric is back, has a cadence of its own, or was said to have ended."

@@ -9,7 +9,7 @@ from arrivals.schemas.work import Chunk
 from arrivals.shared.base import telemetry
 from arrivals.shared.base.names import received_at
 from arrivals.shared.base.timestamps import instant
-from arrivals.shared.model import accounting, freshness
+from arrivals.shared.model import accounting, freshness, stepping
 from arrivals.shared.model.accounting import Account, Counts, Days
 from arrivals.shared.model.freshness import FeedState, Series
 from arrivals.shared.model.merge import is_deleted
@@ -62,12 +62,14 @@ class Committer:
             on_merged()
             await rows.write(connection, plan)
 
-            books = _Books(self.letter_life, now)
+            # Receipt's clock may be ahead of ours.
+            latest = max(now, received_at(incoming[-1].chunk.delivery))
+            books = _Books(self.letter_life, now, latest, latest + stepping.SLACK)
             for each in incoming:
                 books.enter(each, accounts[each.chunk.delivery])
             for series in books.lost_newest.values():
                 feed = books.entered[series.feed_id]
-                await watermarks.recompute(connection, feed, [series], now=now)
+                await watermarks.recompute(connection, feed, [series], now=books.latest)
             changes = books.close(plan.spans)
             written = {each.chunk.delivery for each in incoming}
             await deliveries.save(connection, map(accounts.__getitem__, written), written & known)
@@ -85,10 +87,12 @@ class Committer:
 
 @dataclass(slots=True)
 class _Books:
-    """The bookkeeping of one commit, without any I/O."""
+    """The bookkeeping of one commit, without any I/O. A mark after `ahead` is another clock's."""
 
     letter_life: timedelta
     now: datetime
+    latest: datetime
+    ahead: datetime
     entered: dict[int, FeedState] = field(default_factory=dict)
     days: Days = field(default_factory=Days)
     contacts: dict[int, list[tuple[Cause, datetime]]] = field(default_factory=dict)
@@ -114,6 +118,14 @@ class _Books:
             self.edited.add((feed.name, before.metric))
             if is_deleted(after) or (after.metric, after.time) != (before.metric, before.time):
                 self.lost_newest[series.id] = series
+        stepped = feed.received_at is not None and feed.received_at > self.ahead
+        if stepped:
+            feed.ahead_until = stepping.latest_mark(feed)
+        doubted = feed.ahead_until or feed.counts_from
+        if doubted and stepping.brings_fresh_data(feed, tally, received):
+            for series in stepping.give_way(feed, now=self.latest):
+                self.lost_newest[series.id] = series
+            self.edited |= {(feed.name, metric) for metric in feed.series}
         reached, fresh = freshness.advance(feed, chunk, tally, received)
         if reached and not chunk.backfill:
             accounting.mark_advance(day, received, reached, zone)
@@ -121,9 +133,9 @@ class _Books:
             kind = freshness.contact_kind(chunk, tally)
             self.contacts.setdefault(feed.id, []).append((kind, received))
 
-        if feed.validated_at is None or chunk.validated_at > feed.validated_at:
+        if stepped or feed.validated_at is None or chunk.validated_at > feed.validated_at:
             feed.validated_at = chunk.validated_at
-        if feed.received_at is None or received >= feed.received_at:
+        if stepped or feed.received_at is None or received >= feed.received_at:
             feed.received_at = received
             feed.source_event_time = account.last_event or feed.source_event_time
         if account.new or account.updated:

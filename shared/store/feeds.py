@@ -37,7 +37,7 @@ WHERE name = $1 AND revision < $2
 _PROGRESS = (
     "changes", "received_at", "source_event_time", "validated_at", "committed_at", "fresh_at",
     "last_committed_event_time", "late_at", "stale_at", "due_metric", "contacts", "cause",
-    "cause_until", "shortfall",
+    "cause_until", "shortfall", "ahead_until", "counts_from",
 )  # fmt: skip
 # Write back what a commit changes of its feeds.
 _SAVE = f"""

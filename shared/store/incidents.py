@@ -99,6 +99,7 @@ WHERE id = $1 AND failure IS DISTINCT FROM $2
 _FEED_PINGS_DUE = """
 SELECT r.id, f.fresh_at FROM route r JOIN feed_status_at($1, NULL, NULL) f ON f.feed = r.scope
 WHERE r.kind = 'ping' AND f.fresh_at > coalesce(r.pinged_for, '-infinity')
+    AND f.fresh_at < $1::timestamptz + '1 minute'
     AND f.state <> 'stale' AND $1 <= f.stale_at IS NOT FALSE
 """
 # Note which fresh data a ping was for.

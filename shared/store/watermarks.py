@@ -12,13 +12,21 @@ from arrivals.shared.store.database import Connection
 _NEWEST = """
 SELECT micros(event_time_utc) AS time, received_at, coalesce(end_time_utc, event_time_utc) AS end
 FROM observation_detail WHERE series_id = $1 AND NOT deleted AND NOT 'future' = ANY(flags)
-    AND event_time_utc <= $2::timestamptz + '5 minutes'
+    AND event_time_utc <= coalesce($2::timestamptz + '5 minutes', 'infinity')
 ORDER BY event_time_utc DESC LIMIT 1
 """
 # The newest event time in the feed's last delivery that had any.
 _LATEST_EVENT = """
 SELECT last_event FROM delivery WHERE feed_id = $1 AND last_event IS NOT NULL
 ORDER BY id DESC LIMIT 1
+"""
+# The receipt and last event time of the latest deliveries after $2 that changed any row.
+_LATEST_DELIVERIES = """
+SELECT receipt(id), last_event FROM (
+    SELECT * FROM delivery WHERE feed_id = $1 ORDER BY id DESC LIMIT 10000
+) latest
+WHERE receipt(id) > coalesce($2::timestamptz, '-infinity') AND last_event IS NOT NULL
+    AND new + updated > 0 AND NOT undone
 """
 
 
@@ -34,8 +42,9 @@ async def recompute(
 
     With `anew`, the marks are taken from the newest row even if that is still the same.
     """
+    by = None if feed.counts_from else now  # it may be today's clock that is wrong
     for each in series:
-        row = await connection.fetchrow(_NEWEST, each.id, now)
+        row = await connection.fetchrow(_NEWEST, each.id, by)
         time, at, to = (row["time"], row["received_at"], row["end"]) if row else (None,) * 3
         if anew or time != each.newest:
             each.newest, each.advanced_at, each.advanced_to, each.fresh_at = time, at, to, None
@@ -48,6 +57,8 @@ async def rewritten(
     """Close a correction or a drop, which may have changed any row in a span of event time."""
     await recompute(connection, feed, feed.series.values(), now=now)
     freshness.settle(feed, [])
+    latest = await connection.fetch(_LATEST_DELIVERIES, feed.id, feed.fresh_at)
+    freshness.misdated(feed, [(received, event) for received, event in latest])
     feed.source_event_time = await connection.fetchval(_LATEST_EVENT, feed.id)
     feed.changes += 1
     first, last = span or (None, None)

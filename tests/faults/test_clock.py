@@ -82,12 +82,12 @@ def test_a_step_there_and_back_has_no_lasting_effect(stepping, inbox, step):
         scale.send(weighed(71))
         assert scale.values() == [71]
         if step < 0:  # long enough for the watchdog to believe it
-            until(lambda: site.sql("SELECT FROM feed WHERE set_back IS NOT NULL"))
+            until(lambda: site.sql("SELECT FROM feed WHERE counts_from IS NOT NULL"))
         clock.set(0)
 
         scale.send(weighed(72))
         assert scale.values() == [72]
-        assert is_recent(scale.status()["last_received_at"]) or step > 0
+        assert is_recent(scale.status()["last_received_at"])
         until(lambda: live.send(sample()) and live.status()["state"] == "fresh")
         assert is_recent(live.status()["last_committed_event_time"])
         until(
@@ -99,11 +99,10 @@ def test_a_step_there_and_back_has_no_lasting_effect(stepping, inbox, step):
         )
         assert [each.status()["state"] for each in (dead, hourly)] == ["stale", "fresh"]
         assert hourly.feed not in str(inbox.titles()) and "Arrivals:" not in str(inbox.titles())
-        before = dead.status()
-        assert is_recent(before["last_received_at"])
-        assert step < 0 or "The last delivery came at" in before["evidence"]
-        dead.do("rebuild")
-        assert dead.status()["stale_at"] == before["stale_at"]
+        for feed in (dead, live):
+            feed.do("rebuild")
+        assert dead.status()["state"] == "stale"
+        assert is_recent(live.status()["last_committed_event_time"])
     with site.up():
         scale.send(weighed(73))
         site.broker(

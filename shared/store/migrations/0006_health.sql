@@ -45,9 +45,10 @@ FOR EACH ROW EXECUTE FUNCTION note_uncopied('name');
 
 ALTER TABLE route ADD COLUMN failing_since timestamptz, ADD COLUMN failure text;
 
--- Set while a feed's marks, which lay ahead of the clock, have been set back. It ends at the old
--- marks and begins half-way there, so a clock that is past it without having been in it has jumped.
-ALTER TABLE feed ADD COLUMN set_back tstzrange;
+-- After a step back of the clock: how far the feed's marks lay ahead, and the time that its deadlines
+-- count from until fresh data comes.
+ALTER TABLE feed ADD COLUMN ahead_until timestamptz, ADD COLUMN counts_from timestamptz;
+ALTER TYPE feed_progress ADD ATTRIBUTE ahead_until timestamptz, ADD ATTRIBUTE counts_from timestamptz;
 
 -- When its schedule was last set, so that one set by a clock that was ahead can be told.
 ALTER TABLE connector ADD COLUMN noted_at timestamptz;
@@ -132,8 +133,8 @@ BEGIN ATOMIC
         WHERE since <= now GROUP BY feed_id
     ) m ON m.feed_id = f.id,
     LATERAL (SELECT
-        coalesce(f.fresh_at < now + interval '1 minute', false) AND now <= f.late_at IS NOT FALSE
-            AS in_time,
+        f.fresh_at IS NOT NULL AND least(f.fresh_at, f.counts_from) < now + interval '1 minute'
+            AND now <= f.late_at IS NOT FALSE AS in_time,
         CASE WHEN trouble IS NOT NULL THEN trouble
             WHEN now > w.stuck_at THEN 'backlog'
             WHEN now > f.stale_at THEN NULL

@@ -30,8 +30,7 @@ def test_a_zone_repairs_dead_letters_and_another_moves_the_rows(feed):
     feed.do("feed set", "--zone", "Europe/Berlin")
     assert feed.rows() == []
     assert effect(feed.do("replay", "--dead-letters")) == [12, 0, 0, 0]
-    assert (feed.letters(), feed.status()["cause"]) == ([], "nothing_received")
-    assert "The last delivery came at" in feed.status()["evidence"]
+    assert (feed.letters(), feed.status()["cause"]) == ([], "only_old")
     before = feed.rows()
     assert before[2]["event_time_utc"] == "2025-06-01T00:00:00Z"
     assert before[0]["received_at"] == letter["received_at"]
@@ -48,6 +47,18 @@ def test_a_zone_repairs_dead_letters_and_another_moves_the_rows(feed):
     assert effect(feed.do("replay")) == [0, 0, 0, 0]
     assert feed.rows() == after
     assert feed.status()["new_today"] == 12
+
+
+def test_a_replay_with_a_wrong_zone_is_named_as_such(site):
+    feed = site.add_feed("--zone", "Asia/Tokyo")
+    for minutes in (540, 541):
+        feed.send(sample(stamp(minutes=-minutes).removesuffix("Z")))
+    for zone, cause in (("UTC", "only_future"), ("Asia/Tokyo", None)):
+        feed.do("feed set", "--zone", zone)
+        feed.do("replay")
+        now = feed.status()
+        assert now["cause"] == cause
+        assert cause is None or "Deliveries since: 2 only_future" in now["evidence"]
 
 
 def test_replaying_dead_letters_leaves_accepted_records_alone(site):
