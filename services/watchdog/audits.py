@@ -140,12 +140,13 @@ async def _time(it: Subject) -> Finding | None:
     evidence = (
         f"Since yesterday, {future:,} new records were dated in the future and {late:,} were over "
         "48 hours old outside a declared backfill."
-    ) + (f" The likely cause is {likely}." if likely else "")
+    ) * bool(future or late) + (f" The likely cause is {likely}." if likely else "")
     command = "deliveries {feed}"
     if likely and "offset" in likely:
         command = "repair-time {feed} --since 2d --use-original-offset --dry-run"
+        evidence += " If the times come without an offset, set the feed's zone and replay instead."
     cause = Cause.FUTURE_RECORDS if future else Cause.OLD_RECORDS
-    found = it.finding(Kind.TIME, cause, "timestamps look wrong", evidence, command)
+    found = it.finding(Kind.TIME, cause, "timestamps look wrong", evidence.strip(), command)
     found.muted = await _was_stale(it, since, it.now)
     return found
 

@@ -102,4 +102,9 @@ async def sweep(
     for each in findings:
         # While nothing lands, the instance's own alert says all that there is to say.
         each.muted |= not health.landing and each.kind is not Kind.SHORTFALL
-    return await incidents.decide(connection, _KINDS, findings, now=now)
+    changes = await incidents.decide(connection, _KINDS, findings, now=now)
+    for each in changes.opened:
+        # A correction or a new cadence can put the deadline in a time when all was well.
+        if each.kind is Kind.STALE and (at := await watching.last_turn(connection, each.subject)):
+            each.since = at if each.since < at <= now else each.since
+    return changes

@@ -49,7 +49,8 @@ def explain(status: Status, told: Trouble | None = None) -> None:
         status.evidence, status.next_command = f"{told.summary}. {told.evidence}", told.next_command
         return
     fresh = f"last fresh data came at {rfc3339(status.fresh_at)}." if status.fresh_at else None
-    facts = [f"The {fresh}" if fresh else "No fresh data has ever come."]
+    none = "It has no fresh data." if status.received_at else "No fresh data has ever come."
+    facts = [f"The {fresh}" if fresh else none]
     if status.cause is Cause.METRIC_STOPPED and status.metric:
         how = how_to_end(status.feed, status.metric.split(", "))
         status.evidence = f"The feed goes on without {status.metric}. {how}"
@@ -57,7 +58,9 @@ def explain(status: Status, told: Trouble | None = None) -> None:
     if status.metric and status.late_at:
         facts = [f"No fresh {status.metric} has come, and it was due by {rfc3339(status.late_at)}."]
         facts += [f"The feed's {fresh}"] if fresh else []
-    elif status.fresh_at and status.stale_at and status.stale_at < status.fresh_at:
+    elif status.fresh_at and any(
+        each and each < status.fresh_at for each in (status.stale_at, status.received_at)
+    ):
         facts.append("The clock has stepped back after that.")
     if status.cause is Cause.WRONG_CREDENTIALS and status.refused_at:
         facts.append(f"A wrong token was refused at {rfc3339(status.refused_at)}.")

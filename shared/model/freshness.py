@@ -218,9 +218,11 @@ def _explain(
     stale: datetime,
 ) -> None:
     contacts = decode_contacts(feed.contacts)
+    # Any that is dated after the last delivery is from before a step back of the clock.
+    present = feed.received_at or NEVER
     for kind, at in latest:
         count, last = contacts.get(kind, (0, at))
-        contacts[kind] = count + 1, max(at, last)
+        contacts[kind] = count + 1, at if last > present else max(at, last)
     if feed.fresh_at:
         contacts = {kind: seen for kind, seen in contacts.items() if seen[1] > since}
     feed.contacts = msgspec.json.encode(contacts).decode()
@@ -228,7 +230,7 @@ def _explain(
     if not contacts:
         return
     window = min(max(stale - since, timedelta(seconds=30)), timedelta(days=366))
-    last = max(at for _, at in contacts.values())
+    last = min(max(at for _, at in contacts.values()), present)
     # One stray retry on the heels of good data says nothing about the silence that follows.
     lone = sum(count for count, _ in contacts.values()) == 1 and contacts.keys() <= _HARMLESS
     if feed.fresh_at and lone and last - since < (late - since) / 10:

@@ -61,6 +61,6 @@ async def follow(connection: Connection, *, now: datetime) -> None:
 
 async def _restore(connection: Connection, feed: FeedState, now: datetime) -> None:
     """The marks were right after all. Those that gave way are found again in the rows."""
-    gave_way, feed.counts_from = feed.counts_from is None, None
-    await watermarks.recompute(connection, feed, feed.series.values(), anew=gave_way, now=now)
+    feed.counts_from = None
+    await watermarks.recompute(connection, feed, feed.series.values(), now=now)
     freshness.settle(feed, [])

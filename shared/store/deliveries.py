@@ -24,6 +24,11 @@ SELECT encode(d.id, 'hex') AS id, f.name AS feed,
         ORDER BY l.record) AS dead_letters
 FROM delivery d JOIN feed f ON f.id = d.feed_id
 """
+# A feed's deliveries, latest first: those up to its last contact, or with $3 those dated after it.
+_RECENT = f"""{_REPORT}
+WHERE d.feed_id = $1 AND coalesce(receipt(d.id) > f.received_at, false) = $3
+ORDER BY d.id DESC LIMIT $2
+"""
 # A feed's last delivery with an accepted record, up to a given one.
 _LAST_ACCEPTED = """
 SELECT * FROM delivery
@@ -68,9 +73,11 @@ async def report(connection: Connection, delivery: bytes) -> DeliveryReport | No
 
 
 async def recent(connection: Connection, feed_id: int, limit: int) -> list[dict[str, Any]]:
-    """What became of a feed's latest deliveries."""
-    query = f"{_REPORT} WHERE d.feed_id = $1 ORDER BY d.id DESC LIMIT $2"
-    return [dict(row) for row in await connection.fetch(query, feed_id, limit)]
+    """What became of a feed's latest deliveries. Any from a clock that was ahead come last."""
+    rows = await connection.fetch(_RECENT, feed_id, limit, False)
+    if len(rows) < limit:
+        rows += await connection.fetch(_RECENT, feed_id, limit - len(rows), True)
+    return [dict(row) for row in rows]
 
 
 async def last_accepted(connection: Connection, feed: str, up_to: bytes) -> Account | None:

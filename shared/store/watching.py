@@ -108,6 +108,13 @@ WHERE NOT d.undone AND d.new + d.updated = 0 AND NOT EXISTS (
     WHERE twin.sha256 = d.sha256 AND twin.new + twin.updated > 0
         AND receipt(twin.id) > receipt(d.id) - interval '1 hour')
 """
+# When a feed last stopped being stale, or lately a correction changed its rows.
+_LAST_TURN = """
+SELECT greatest(
+    (SELECT closed_at FROM incident WHERE feed = $1 AND kind = 'stale' ORDER BY id DESC LIMIT 1),
+    (SELECT max(c.committed_at) FROM change c JOIN feed f ON f.id = c.feed_id
+        WHERE f.name = $1 AND rewrote AND c.number > f.changes - 1000))
+"""
 # Note that a wrong token was tried.
 _REFUSED = "UPDATE feed SET refused_at = greatest(refused_at, $2) WHERE name = $1"
 # How many of the log's messages in a range have a delivery.
@@ -166,6 +173,10 @@ async def expiring_letters(connection: Connection, now: datetime, by: datetime) 
 
 async def shortfalls(connection: Connection, *, now: datetime) -> list[Record]:
     return await connection.fetch(_SHORTFALLS, now)
+
+
+async def last_turn(connection: Connection, feed: str) -> datetime | None:
+    return await connection.fetchval(_LAST_TURN, feed)  # type: ignore[no-any-return]
 
 
 async def note_refusal(connection: Connection, feed: str, at: datetime) -> None:

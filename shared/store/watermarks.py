@@ -8,10 +8,12 @@ from arrivals.shared.model.freshness import FeedState, Series
 from arrivals.shared.store import feeds, workouts
 from arrivals.shared.store.database import Connection
 
-# The time, receipt and end of a series' newest row that neither was nor is in the future.
+# The time, receipt and end of a series' newest row that neither was nor is in the future. The one
+# at $3 counts already, and may have been flagged only by an edit while the clock was behind.
 _NEWEST = """
 SELECT micros(event_time_utc) AS time, received_at, coalesce(end_time_utc, event_time_utc) AS end
-FROM observation_detail WHERE series_id = $1 AND NOT deleted AND NOT 'future' = ANY(flags)
+FROM observation_detail WHERE series_id = $1 AND NOT deleted
+    AND (NOT 'future' = ANY(flags) OR micros(event_time_utc) = $3)
     AND event_time_utc <= coalesce($2::timestamptz + '5 minutes', 'infinity')
 ORDER BY event_time_utc DESC LIMIT 1
 """
@@ -31,22 +33,16 @@ WHERE receipt(id) > coalesce($2::timestamptz, '-infinity') AND last_event IS NOT
 
 
 async def recompute(
-    connection: Connection,
-    feed: FeedState,
-    series: Iterable[Series],
-    *,
-    anew: bool = False,
-    now: datetime,
+    connection: Connection, feed: FeedState, series: Iterable[Series], *, now: datetime
 ) -> None:
-    """The caller holds the feed's lock, and then settles and saves it.
-
-    With `anew`, the marks are taken from the newest row even if that is still the same.
-    """
+    """The caller holds the feed's lock, and then settles and saves it."""
     by = None if feed.counts_from else now  # it may be today's clock that is wrong
     for each in series:
-        row = await connection.fetchrow(_NEWEST, each.id, by)
+        row = await connection.fetchrow(_NEWEST, each.id, by, each.newest)
         time, at, to = (row["time"], row["received_at"], row["end"]) if row else (None,) * 3
-        if anew or time != each.newest:
+        # The same row may now be a later delivery's, as when the one that brought it is undone.
+        later = at and each.advanced_at and each.advanced_at < at <= now
+        if later or time != each.newest:
             each.newest, each.advanced_at, each.advanced_to, each.fresh_at = time, at, to, None
         freshness.reconsider(feed, [each])
 

@@ -1,6 +1,6 @@
 """What people are told about their feeds when the clock steps. Either time may be the wrong one."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -115,3 +115,30 @@ def test_a_delivery_from_while_the_clock_was_behind_is_not_denied(world, feed):
 
 def test_times_that_are_a_whole_day_ahead_are_not_blamed_on_an_offset():
     assert likely_cause([86400] * 3).startswith("a wrong date")
+
+
+@pytest.mark.parametrize("edited_again", [False, True])
+def test_an_edit_while_the_clock_is_behind_takes_no_freshness_away(world, feed, edited_again):
+    record = world.reading(source_record_id="a")
+    world.deliver(feed, record)
+    fresh_at = world.now
+    world.after(days=-1)
+    world.deliver(feed, record | {"value": 62})
+    world.now += timedelta(days=1, seconds=5)
+    if edited_again:  # before the watchdog has seen the step
+        world.deliver(feed, record | {"value": 63})
+        fresh_at = world.now
+    world.after(seconds=1)
+    assert (status(world, feed).state, status(world, feed).fresh_at) == ("fresh", fresh_at)
+
+
+def test_the_latest_delivery_is_shown_as_such_after_a_step_back(world, feed):
+    world.after(days=-1)
+    world.deliver(feed, world.reading())
+    for days in (1, -1):
+        world.now += timedelta(days=days, minutes=15)
+        world.deliver(feed, [])
+    assert f"2 only_empty (last at {rfc3339(world.now)})" in status(world, feed).evidence
+    listed = feed.deliveries()
+    assert len(listed) == 4
+    assert datetime.fromisoformat(listed[-1]["received_at"]) == world.now

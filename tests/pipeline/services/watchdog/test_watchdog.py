@@ -251,3 +251,14 @@ def test_a_new_feed_that_came_all_morning_is_stale_after_a_day(world):
         world.now += timedelta(hours=1)
     world.after(hours=25, minutes=1, with_chores=True)
     assert len(world.inbox.alerts) == 1
+
+
+def test_a_feed_that_a_correction_makes_stale_is_so_from_then(world):
+    feed = world.parts.add_feed("--every", "1h")
+    world.deliver(feed, world.reading(), batch="only")
+    world.parts.sql("UPDATE feed SET created_at = created_at - interval '30 days'")
+    began = utc_now()
+    feed.do("undo", "--batch", "only")
+    world.after(minutes=1)
+    [incident] = world.parts.sql("SELECT since FROM incident")
+    assert began < incident["since"] < world.now

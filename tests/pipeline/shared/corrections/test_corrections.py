@@ -61,6 +61,15 @@ def test_a_replay_with_a_wrong_zone_is_named_as_such(site):
         assert cause is None or "Deliveries since: 2 only_future" in now["evidence"]
 
 
+def test_after_an_undo_the_repeat_is_the_last_fresh_data(feed):
+    record = sample()
+    first = feed.send(record)
+    feed.send(record)
+    feed.do("undo", "--delivery", first)
+    now = feed.status()
+    assert now["fresh_at"] == now["received_at"]
+
+
 def test_replaying_dead_letters_leaves_accepted_records_alone(site):
     feed = site.add_feed("--zone", "Asia/Tokyo")
     feed.send([sample("2025-06-01T09:00:00", 1), sample("2025-06-01T10:00:00", 2, "alertness")])
