@@ -25,7 +25,7 @@ from arrivals.shared.broker.log import Log
 from arrivals.shared.hosting.pools import hold_lease, open_pool
 from arrivals.shared.hosting.runtime import Runtime
 from arrivals.shared.instance.observing import Observer
-from arrivals.shared.model.health import Health
+from arrivals.shared.model.health import STOPS, Health
 from arrivals.shared.model.incidents import Transitions, alarm
 from arrivals.shared.model.states import Condition, Kind
 from arrivals.shared.store import incidents, watching
@@ -138,6 +138,7 @@ class Watchdog:
                 open_now = await incidents.open_now(connection, telling.KINDS)
                 changes = telling.changes(health, open_now, calm=self._calm, now=now)
                 await self._record(connection, changes)
+                self._told &= not any(each.kind in STOPS for each in changes.closed)
                 await self._outbox.start_due(connection, found, health)
                 if any(each.kind is Kind.OUTAGE for each in open_now) and not health.landing:
                     self._told |= not self._outbox.tasks and health.heard
@@ -157,15 +158,14 @@ class Watchdog:
     async def sweep(self) -> None:
         health, now = self._health, self._looked_at
         if self._lease.fence and self._observer.evidence.database:
-            disturbed_at = None
+            started_at, disturbed_at = now - timedelta(seconds=self._ticked - self._started), None
             if self._disturbed is not None:
                 disturbed_at = now - timedelta(seconds=self._ticked - self._disturbed)
             async with self._pool.acquire() as connection:
                 while self._refusals:
                     await watching.note_refusal(connection, *self._refusals.popitem())
-                await self._record(
-                    connection, await sweep.sweep(connection, health, disturbed_at, now=now)
-                )
+                changes = await sweep.sweep(connection, health, disturbed_at, started_at, now=now)
+                await self._record(connection, changes)
         self._swept = monotonic()
 
     async def judge(self) -> None:

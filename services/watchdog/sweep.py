@@ -58,19 +58,26 @@ def judge(
     explained: set[str | None],
     held: Held | None,
     back_at: datetime | None,
+    started_at: datetime | None = None,
     *,
     now: datetime,
 ) -> list[Finding]:
-    """One cause gives one finding that speaks. `back_at` is when we were last away."""
+    """One cause gives one finding that speaks. `back_at` is when we were last away.
+
+    Before `started_at`, all of Arrivals may have been down, with no one to record that.
+    """
     findings = []
     for each in overdue:
         finding = _stale(each)
         # A sender that was paused gets its grace again when the pause ends.
         grace = finding.since - (each.late_at or finding.since)
+        retry = max(min(_SENDERS_RETRY, grace), _LEAST_RETRY)
+        quiet_since = each.fresh_at or each.late_at or finding.since
         finding.muted = bool(
             each.state is State.PAUSED
             or (each.resumed_at and now < each.resumed_at + grace)
-            or (back_at and now < back_at + max(min(_SENDERS_RETRY, grace), _LEAST_RETRY))
+            or (back_at and now < back_at + retry)
+            or (started_at and quiet_since < started_at and now < started_at + retry)
             or explaining.may_be_held(each, held)
             or each.cause is Cause.BACKLOG
             or each.feed in explained
@@ -80,11 +87,17 @@ def judge(
 
 
 async def sweep(
-    connection: Connection, health: Health, disturbed_at: datetime | None, *, now: datetime
+    connection: Connection,
+    health: Health,
+    disturbed_at: datetime | None,
+    started_at: datetime | None = None,
+    *,
+    now: datetime,
 ) -> Transitions:
     """`health` must be from `now` or later, so that what it no longer holds is in the database.
 
-    `disturbed_at` is when the clock last stepped, or the host woke.
+    `disturbed_at` is when the clock last stepped, or the host woke, and `started_at` when the
+    watchdog began.
     """
     await clock.follow(connection, now=now)
     findings = [_shortfall(row) for row in await watching.shortfalls(connection, now=now)]
@@ -96,9 +109,8 @@ async def sweep(
         open_now = await incidents.open_now(connection, (*_EXPLAINING, *STOPS))
         ends += [now for each in open_now if each.kind in STOPS]
         explained |= {each.feed for each in open_now}
-        findings += judge(
-            overdue, explained, health.held, max(filter(None, ends), default=None), now=now
-        )
+        back_at = max(filter(None, ends), default=None)
+        findings += judge(overdue, explained, health.held, back_at, started_at, now=now)
     for each in findings:
         # While nothing lands, the instance's own alert says all that there is to say.
         each.muted |= not health.landing and each.kind is not Kind.SHORTFALL

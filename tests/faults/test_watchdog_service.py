@@ -10,6 +10,7 @@ from arrivals.services.watchdog.emergency import Claim, Emergency
 from arrivals.services.watchdog.service import Watchdog
 from arrivals.shared.base.timestamps import utc_now
 from arrivals.shared.broker.access import Access
+from arrivals.shared.hosting.pools import open_pool
 from arrivals.shared.hosting.runtime import running
 from arrivals.shared.model.health import unreachable
 from arrivals.shared.store import database
@@ -172,3 +173,33 @@ def test_an_outage_that_ended_while_the_broker_was_away_does_not_silence_the_nex
 
     parts.broker(two_outages)
     assert inbox.titles() == ["Arrivals: the database is unreachable"] * 2
+
+
+def test_an_outage_on_the_heels_of_a_recovery_is_told_too(parts, inbox):
+    parts.run("alert", "add", inbox.route)
+    parts.start("receipt", "validation", "commit")
+
+    async def two_outages():
+        async with running(parts.settings.model_copy(update={"outage_seconds": 0})) as runtime:
+            await runtime.connect()
+            watchdog = Watchdog(runtime, await open_pool(runtime, 3))
+
+            async def look_until(condition):
+                async with asyncio.timeout(40):
+                    await watchdog.look()
+                    while not condition():
+                        await watchdog.look()
+
+            for count in (1, 2):
+                await asyncio.to_thread(parts.stop_server, parts.postgres)
+                await look_until(lambda n=count: inbox.titles().count(told) == n)
+                await asyncio.to_thread(parts.start_server, parts.postgres)
+                await look_until(lambda: watchdog._health.landing)
+                async with watchdog._pool.acquire() as connection:
+                    assert await watchdog._lease.renew(connection)
+                await watchdog.tell()  # records the outage and its end in one pass
+                await asyncio.gather(*watchdog._outbox.tasks.values())
+
+    told = "Arrivals: the database is unreachable"
+    asyncio.run(two_outages())
+    assert inbox.titles().count(told) == 2

@@ -262,3 +262,15 @@ def test_a_feed_that_a_correction_makes_stale_is_so_from_then(world):
     world.after(minutes=1)
     [incident] = world.parts.sql("SELECT since FROM incident")
     assert began < incident["since"] < world.now
+
+
+def test_after_a_restart_senders_get_time_to_retry(world):
+    back, dead = (continuous(world) for _ in range(2))
+    for feed in (back, dead):
+        world.deliver(feed, world.reading())
+    world.started_at = world.now = world.now + timedelta(hours=1)
+    world.after(seconds=140)
+    world.deliver(back, world.reading())
+    assert world.inbox.alerts == []
+    world.after(seconds=20)
+    assert world.inbox.titles() == [f"{dead.feed} is stale: nothing is being received"]

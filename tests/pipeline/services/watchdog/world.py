@@ -52,7 +52,7 @@ class World:
             async with self.lease.fenced(opened):
                 ours = telling.changes(health, open_now, calm=True, now=self.now)
                 await incidents.record(opened, ours, now=self.now)
-                theirs = await sweep(opened, health, None, now=self.now)
+                theirs = await sweep(opened, health, None, self.started_at, now=self.now)
                 await incidents.record(opened, theirs, now=self.now)
             if with_chores:
                 settings = self.parts.settings.model_copy(update={"digest": self.digest})
@@ -60,7 +60,7 @@ class World:
             await self.outbox.start_due(opened, self.observer.evidence.database, health)
         await asyncio.gather(*self.outbox.tasks.values())
 
-    digest = "off"
+    digest, started_at = "off", None
 
     def after(self, *, with_chores=False, **time):
         self.run(streams.drain(self.log.js))  # a change of settings may still be on its way
