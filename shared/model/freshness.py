@@ -143,17 +143,21 @@ def reconsider(feed: FeedState, only: list[Series] | None = None) -> None:
             series.fresh_at = None
 
 
-def misdated(feed: FeedState, latest: list[tuple[datetime, datetime]]) -> None:
-    """After a correction, count again the deliveries whose rows are too old or lie ahead.
+def recount_contacts(feed: FeedState, latest: list[tuple[datetime, datetime | None]]) -> None:
+    """After a correction, count again the deliveries since the feed's last fresh data.
 
-    `latest` has the receipt and the last event time of those since the feed's last fresh data.
+    `latest` has the receipt and the last event time of each, or None if it had only duplicates.
     """
-    kinds = Cause.ONLY_FUTURE, Cause.ONLY_OLD
+    kinds = Cause.ONLY_FUTURE, Cause.ONLY_OLD, Cause.ONLY_DUPLICATES
     kept = {k: v for k, v in decode_contacts(feed.contacts).items() if k not in kinds}
     feed.contacts, feed.cause, feed.cause_until = msgspec.json.encode(kept).decode(), None, None
     found = []
-    for received, event in latest if CALENDAR not in feed.series else ():
-        if micros(event) > micros(received) + FUTURE_AFTER:
+    for received, event in latest:
+        if event is None:
+            found.append((Cause.ONLY_DUPLICATES, received))
+        elif CALENDAR in feed.series:
+            continue
+        elif micros(event) > micros(received) + FUTURE_AFTER:
             found.append((Cause.ONLY_FUTURE, received))
         elif not feed.schedule.is_recent(event, received):
             found.append((Cause.ONLY_OLD, received))

@@ -34,6 +34,11 @@ SELECT name, EXISTS (
 FROM feed WHERE least(coalesce(fresh_at, created_at), counts_from) > $2 OR ahead_until <= $2
 LIMIT $1
 """
+# Date a feed's incident from while the clock was behind by the deadline that has come back.
+_REDATE = """
+UPDATE incident SET since = least($2::timestamptz, $3), alerted_at = $3
+WHERE kind = 'stale' AND subject = $1 AND closed_at IS NULL AND since < $2 AND alerted_at < $4
+"""
 
 
 async def set_schedules_back(connection: Connection, *, now: datetime) -> None:
@@ -64,3 +69,4 @@ async def _restore(connection: Connection, feed: FeedState, now: datetime) -> No
     feed.counts_from = None
     await watermarks.recompute(connection, feed, feed.series.values(), now=now)
     freshness.settle(feed, [])
+    await connection.execute(_REDATE, feed.name, feed.stale_at, now, feed.ahead_until)

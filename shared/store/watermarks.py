@@ -22,13 +22,14 @@ _LATEST_EVENT = """
 SELECT last_event FROM delivery WHERE feed_id = $1 AND last_event IS NOT NULL
 ORDER BY id DESC LIMIT 1
 """
-# The receipt and last event time of the latest deliveries after $2 that changed any row.
+# The receipt of the latest deliveries after $2, with the last event time of those that changed any
+# row. The others brought only duplicates.
 _LATEST_DELIVERIES = """
-SELECT receipt(id), last_event FROM (
+SELECT receipt(id), CASE WHEN new + updated > 0 THEN last_event END FROM (
     SELECT * FROM delivery WHERE feed_id = $1 ORDER BY id DESC LIMIT 10000
 ) latest
 WHERE receipt(id) > coalesce($2::timestamptz, '-infinity') AND last_event IS NOT NULL
-    AND new + updated > 0 AND NOT undone
+    AND NOT undone AND (new + updated > 0 OR (duplicate > 0 AND rejected = 0))
 """
 
 
@@ -54,7 +55,7 @@ async def rewritten(
     await recompute(connection, feed, feed.series.values(), now=now)
     freshness.settle(feed, [])
     latest = await connection.fetch(_LATEST_DELIVERIES, feed.id, feed.fresh_at)
-    freshness.misdated(feed, [(received, event) for received, event in latest])
+    freshness.recount_contacts(feed, [(received, event) for received, event in latest])
     feed.source_event_time = await connection.fetchval(_LATEST_EVENT, feed.id)
     feed.changes += 1
     first, last = span or (None, None)

@@ -142,3 +142,13 @@ def test_the_latest_delivery_is_shown_as_such_after_a_step_back(world, feed):
     listed = feed.deliveries()
     assert len(listed) == 4
     assert datetime.fromisoformat(listed[-1]["received_at"]) == world.now
+
+
+def test_an_incident_from_while_the_clock_was_behind_did_not_last_a_day(world, feed):
+    world.after(days=-1)
+    world.after(minutes=21)
+    world.after(days=1)
+    world.deliver(feed, world.reading())
+    world.after(seconds=1)
+    assert [each["type"] for each in world.inbox.alerts] == ["failure", "success"]
+    assert world.inbox.alerts[1]["message"].startswith("It lasted 1m")

@@ -1,4 +1,5 @@
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -68,6 +69,15 @@ def test_after_an_undo_the_repeat_is_the_last_fresh_data(feed):
     feed.do("undo", "--delivery", first)
     now = feed.status()
     assert now["fresh_at"] == now["received_at"]
+
+
+def test_after_an_undo_an_old_repeat_counts_once_in_the_evidence(feed):
+    first = feed.send(sample(T))
+    for _ in range(2):
+        feed.send(sample(T))
+    feed.do("undo", "--delivery", first)
+    counted = re.findall(r"\d+ only_\w+", feed.status()["evidence"])
+    assert sorted(counted) == ["1 only_duplicates", "1 only_old"]
 
 
 def test_replaying_dead_letters_leaves_accepted_records_alone(site):
