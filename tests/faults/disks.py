@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -34,3 +36,23 @@ def fill(folder, percent=100):
 
 def make_room(folder):
     (folder / "filler").unlink()
+
+
+@contextmanager
+def kept_full(folder):
+    """A server that dies of a full disk may free some of it, which the other program then takes."""
+
+    def top_up():
+        while not over.wait(0.05):
+            fill(folder)
+
+    over = threading.Event()
+    fill(folder)
+    with ThreadPoolExecutor(1) as pool:
+        filling = pool.submit(top_up)
+        try:
+            yield
+        finally:
+            over.set()
+    filling.result()
+    make_room(folder)

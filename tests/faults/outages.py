@@ -125,18 +125,16 @@ class Outages(Storm):
 
     @contextmanager
     def broker_disk_full(self):
-        disks.fill(self.parts.home / "nats")
-        yield "disk_full"
-        disks.make_room(self.parts.home / "nats")
+        with disks.kept_full(self.parts.home / "nats"):
+            yield "disk_full"
         self.crash_broker()  # as `up` would
 
     @contextmanager
     def database_disk_full(self):
-        disks.fill(self.parts.home / "postgres")
-        with suppress(*OUTAGES):  # it needs a new file, so the server stops
-            self.parts.sql("SELECT pg_switch_wal()")
-        yield "disk_full"
-        disks.make_room(self.parts.home / "postgres")
+        with disks.kept_full(self.parts.home / "postgres"):
+            with suppress(*OUTAGES):  # it needs a new file, so the server stops
+                self.parts.sql("SELECT pg_switch_wal()")
+            yield "disk_full"
         self.parts.stop_server(self.parts.postgres)
         self.parts.start_server(self.parts.postgres)
 
