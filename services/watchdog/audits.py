@@ -131,6 +131,9 @@ async def _time(it: Subject) -> Finding | None:
     since = it.now - timedelta(days=1)
     recent = [e for e in it.days if e.day >= since.astimezone(it.feed.schedule.zone).date()]
     future, late = sum(each.future for each in recent), sum(each.late for each in recent)
+    if future or late:
+        most = await watching.still_odd(it.connection, it.feed.id, since - timedelta(hours=25))
+        future, late = min(future, most[0]), min(late, most[1])
     if not (future or late or it.feed.cause == Cause.ONLY_OLD):
         return None
     errors = await watching.time_errors(it.connection, it.feed.id, since - timedelta(days=1))

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from arrivals.shared.model import freshness, stepping
+from arrivals.shared.model.cadence import NEVER
 from arrivals.shared.model.freshness import FeedState
 from arrivals.shared.store import feeds, watermarks
 from arrivals.shared.store.database import Connection
@@ -69,4 +70,7 @@ async def _restore(connection: Connection, feed: FeedState, now: datetime) -> No
     feed.counts_from = None
     await watermarks.recompute(connection, feed, feed.series.values(), now=now)
     freshness.settle(feed, [])
-    await connection.execute(_REDATE, feed.name, feed.stale_at, now, feed.ahead_until)
+    # Fresh data from after the jump may have moved the deadline on already.
+    assert feed.ahead_until
+    due = min(feed.stale_at or NEVER, feed.schedule.deadlines(feed.ahead_until)[1])
+    await connection.execute(_REDATE, feed.name, due, now, feed.ahead_until)

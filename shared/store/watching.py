@@ -1,13 +1,13 @@
 """Reading the daily counters, and the few scans of recent rows that audits need."""
 
 from collections.abc import Collection
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from asyncpg import Record
 from msgspec import Struct
 
 from arrivals.shared.base.names import delivery_id
-from arrivals.shared.base.timestamps import micros
+from arrivals.shared.base.timestamps import FUTURE_AFTER, LATE_AFTER, micros
 from arrivals.shared.model.accounting import Day
 from arrivals.shared.model.cadence import DAILY
 from arrivals.shared.model.freshness import EMPTY
@@ -88,6 +88,12 @@ _TIME_ERRORS = """
 SELECT extract(epoch FROM last_event - receipt(id))::float8 FROM delivery
 WHERE feed_id = $1 AND id >= $2 AND new > 0 AND NOT backfill ORDER BY id DESC LIMIT 100
 """
+# The new records of the deliveries that still reach ahead, and of those that are still old.
+_STILL_ODD = """
+SELECT coalesce(sum(new) FILTER (WHERE last_event > receipt(id) + $3::interval), 0),
+    coalesce(sum(new) FILTER (WHERE first_event < receipt(id) - $4::interval AND NOT backfill), 0)
+FROM delivery WHERE feed_id = $1 AND id >= $2
+"""
 # By feed, the rejected records whose letters expire soon.
 _EXPIRING = """
 SELECT f.name, sum(l.count), min(l.expires_at) FROM dead_letter l JOIN feed f ON f.id = l.feed_id
@@ -165,6 +171,14 @@ async def gaps(
 async def time_errors(connection: Connection, feed_id: int, since: datetime) -> list[float]:
     rows = await connection.fetch(_TIME_ERRORS, feed_id, delivery_id(micros(since), bytes(8)))
     return [row[0] for row in rows if row[0] is not None]
+
+
+async def still_odd(connection: Connection, feed_id: int, since: datetime) -> tuple[int, int]:
+    """At most so many records since then are future or late. Corrections leave a day's counts."""
+    limits = (timedelta(microseconds=each) for each in (FUTURE_AFTER, LATE_AFTER))
+    first = delivery_id(micros(since), bytes(8))
+    [(future, late)] = await connection.fetch(_STILL_ODD, feed_id, first, *limits)
+    return int(future), int(late)
 
 
 async def expiring_letters(connection: Connection, now: datetime, by: datetime) -> list[Record]:

@@ -144,10 +144,13 @@ def test_the_latest_delivery_is_shown_as_such_after_a_step_back(world, feed):
     assert datetime.fromisoformat(listed[-1]["received_at"]) == world.now
 
 
-def test_an_incident_from_while_the_clock_was_behind_did_not_last_a_day(world, feed):
+@pytest.mark.parametrize("seen_first", [True, False])
+def test_an_incident_from_while_the_clock_was_behind_lasts_as_it_did(world, feed, seen_first):
     world.after(days=-1)
     world.after(minutes=21)
-    world.after(days=1)
+    world.now += timedelta(days=1)
+    if seen_first:
+        world.after()
     world.deliver(feed, world.reading())
     world.after(seconds=1)
     assert [each["type"] for each in world.inbox.alerts] == ["failure", "success"]

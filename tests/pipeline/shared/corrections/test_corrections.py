@@ -71,6 +71,21 @@ def test_after_an_undo_the_repeat_is_the_last_fresh_data(feed):
     assert now["fresh_at"] == now["received_at"]
 
 
+@pytest.mark.parametrize(("hours", "cause"), [(-9, "future_records"), (50, "old_records")])
+@pytest.mark.parametrize("mend", ["undo", "repair-time"])
+def test_the_audit_forgets_wrong_times_that_were_mended(site, mend, hours, cause):
+    def found():
+        return [each["cause"] for each in feed.do("audit", status=None)]
+
+    feed = site.add_feed("--zone", "UTC")
+    feed.send(sample(stamp(hours=hours).removesuffix("Z")), Arrivals_Batch="wrong")
+    site.wait()
+    assert found() == [cause]
+    zone = ["--zone", "Asia/Tokyo" if hours < 0 else "Pacific/Honolulu"]
+    feed.do(mend, "--batch", "wrong", *zone * (mend != "undo"))
+    assert found() == []
+
+
 def test_after_an_undo_an_old_repeat_counts_once_in_the_evidence(feed):
     first = feed.send(sample(T))
     for _ in range(2):
