@@ -103,7 +103,7 @@ async def sweep(
     findings = [_shortfall(row) for row in await watching.shortfalls(connection, now=now)]
     explained = {each.feed for each in findings}
     findings += [_stuck(row, now) for row in await watching.stuck(connection, now=now)]
-    findings += silences.findings(await rhythms.stopped(connection, None, now=now), now=now)
+    findings += silences.findings(await rhythms.stopped(connection, None, now=now))
     if overdue := await status.overdue(connection, now=now):
         ends = [await incidents.last_outage_end(connection), disturbed_at]
         open_now = await incidents.open_now(connection, (*_EXPLAINING, *STOPS))

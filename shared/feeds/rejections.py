@@ -22,7 +22,7 @@ def finding(feed: str, latest: list[Outcomes], *, muted: bool) -> Finding | None
     for each, older in zip(latest, [*latest[1:], None], strict=True):
         accepted, rejected = accepted + each.accepted, rejected + each.rejected
         clean = 0 if each.rejected else clean + bool(each.accepted)
-        if older and latest[0].received_at - older.received_at < _LEAST_SPAN:
+        if older and abs(latest[0].received_at - older.received_at) < _LEAST_SPAN:
             continue
         if rejected >= max(_LEAST, _SHARE * (accepted + rejected)):
             found = accepted, rejected, each.received_at

@@ -48,18 +48,18 @@ async def _silences(
     for metric, found in rhythm.stopped(occasions, feed.created_at.timestamp()).items():
         series, last = feed.series[metric], occasions[metric][-1]
         same = [
-            each.since
+            (each.since, each.settled)
             for each in told
-            if (each.metric == metric and each.since <= now)
+            if (each.metric == metric and each.settled)
             or rhythm.together(last, each.newest.timestamp(), found.beat)
         ]
         back_after = max(micros(due.newest) - found.patience * SECOND, series.newest or 0)
-        since = min(same, default=told_at)
-        silences.append(Silence(series.id, feed.id, since, int(back_after), found.beat))
+        since, settled = min(same, default=(told_at, told_at <= now))
+        silences.append(Silence(series.id, feed.id, since, int(back_after), found.beat, settled))
     return silences
 
 
-def findings(stopped: list[Stopped], *, now: datetime) -> list[Finding]:
+def findings(stopped: list[Stopped]) -> list[Finding]:
     """One for the metrics of a feed that stopped together. A feed that has stopped says it all."""
     found = []
     for (feed, since), group in groupby(stopped, lambda each: (each.feed, each.since)):
@@ -80,7 +80,7 @@ def findings(stopped: list[Stopped], *, now: datetime) -> list[Finding]:
                 Kind.METRIC, f"{feed} {since:%F %T}", feed, Cause.METRIC_STOPPED,
                 f"{feed}: {', '.join(names)} stopped while the feed goes on", " ".join(facts),
                 f"arrivals deliveries {feed}", max(each.newest for each in them),
-                muted=since > now or not them[0].goes_on,
+                muted=not (them[0].settled and them[0].goes_on),
             )
         )  # fmt: skip
     return found

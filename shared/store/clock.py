@@ -23,7 +23,7 @@ waits AS (UPDATE deferred SET since = $1 WHERE since > $2),
 refusals AS (UPDATE feed SET refused_at = CASE WHEN refused_at <= $2 THEN refused_at END,
     learned_at = CASE WHEN learned_at > $2 THEN $1 ELSE learned_at END
     WHERE greatest(refused_at, learned_at) > $2),
-silences AS (UPDATE silence SET since = $1 WHERE since > $2)
+silences AS (UPDATE silence SET settled = true WHERE NOT settled AND since NOT BETWEEN $1 AND $2)
 UPDATE connector SET poll_at = $1, probe_at = $1, noted_at = $1 WHERE noted_at > $2
 """
 # Feeds whose deadlines count from a time after $2, and those whose old marks the clock has reached.

@@ -42,9 +42,17 @@ _JUDGED = """
 INSERT INTO rhythms_judged VALUES ($1, $2, $3)
 ON CONFLICT (feed_id) DO UPDATE SET newest = $2, old_records = $3
 """
+# Forget a feed's silences. After a step back of the clock it seems to have gone on for less long,
+# so those that still hold are kept.
+_FORGET = """
+DELETE FROM silence WHERE feed_id = $1 AND series_id NOT IN (
+    SELECT series_id FROM stopped_metric m JOIN feed f ON f.id = m.feed_id
+    WHERE f.id = $1 AND f.ahead_until IS NOT NULL)
+"""
 # The stopped metrics of one feed, or of all, and whether each feed itself is going on.
 _STOPPED = """
-SELECT m.*, f.name AS feed, f.last_committed_event_time AS feed_newest,
+SELECT m.metric, m.newest, m.since, m.beat, m.settled OR m.since <= $1 AS settled,
+    f.name AS feed, f.last_committed_event_time AS feed_newest,
     f.fresh_at IS NOT NULL AND $1 <= f.stale_at IS NOT FALSE
         AND NOT $1::timestamptz <@ f.pauses AS goes_on
 FROM stopped_metric m JOIN feed f ON f.id = m.feed_id
@@ -67,6 +75,7 @@ class Silence(Struct):
     since: datetime
     back_after: int
     beat: float
+    settled: bool
 
 
 class Stopped(Struct):
@@ -77,6 +86,7 @@ class Stopped(Struct):
     beat: float
     feed_newest: datetime
     goes_on: bool
+    settled: bool
 
 
 async def due(
@@ -97,8 +107,8 @@ async def occasions(
 async def judged(connection: Connection, feed: Due, silences: list[Silence]) -> None:
     """Replace a feed's silences."""
     await connection.execute(_JUDGED, feed.feed_id, feed.newest, feed.old_records)
-    await connection.execute("DELETE FROM silence WHERE feed_id = $1", feed.feed_id)
-    query = "INSERT INTO silence SELECT * FROM unnest($1::silence[])"
+    await connection.execute(_FORGET, feed.feed_id)
+    query = "INSERT INTO silence SELECT * FROM unnest($1::silence[]) ON CONFLICT DO NOTHING"
     await connection.execute(query, await as_rows(connection, "silence", silences))
 
 

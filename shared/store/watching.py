@@ -39,19 +39,20 @@ WHERE name IN (SELECT subject FROM incident WHERE kind = 'rejections' AND closed
 """
 # A feed's latest deliveries, without imports, which report by themselves. Rejected records count
 # while their letters are listed, unless the body was merely empty. Those dated after the feed's
-# last one are from before a step back of the clock.
+# last one are from before a step back of the clock, and so come last.
 _OUTCOMES = """
 SELECT receipt(id) AS received_at, new + updated + duplicate AS accepted,
     CASE WHEN rejected = 0 THEN 0 ELSE (
         SELECT coalesce(sum(count), 0) FROM dead_letter
         WHERE feed_id = $1 AND delivery = d.id AND NOT dismissed AND expires_at > $3
             AND reason <> ALL($4)) END AS rejected
-FROM (
-    SELECT * FROM delivery
-    WHERE feed_id = $1 AND receipt(id) <= (SELECT received_at FROM feed WHERE id = $1)
-    ORDER BY id DESC LIMIT $2
+FROM (SELECT received_at AS last FROM feed WHERE id = $1) f, LATERAL (
+    (SELECT * FROM delivery WHERE feed_id = $1 AND receipt(id) <= last ORDER BY id DESC LIMIT $2)
+    UNION ALL
+    SELECT * FROM (SELECT * FROM delivery WHERE feed_id = $1 ORDER BY id DESC LIMIT $2) newest
+    WHERE receipt(id) > last
 ) d
-WHERE NOT starts_with(parser_version, 'import/') ORDER BY id DESC
+WHERE NOT starts_with(parser_version, 'import/') ORDER BY receipt(id) > last, id DESC
 """
 # Feeds whose own deliveries have waited too long in BULK.
 _STUCK = """

@@ -82,17 +82,19 @@ CREATE TABLE rhythms_judged (
 );
 
 -- A regular metric that has stopped while its feed goes on. Those that stopped together share
--- `since`. It is back as soon as its newest event time passes `back_after`.
+-- `since`. It is back as soon as its newest event time passes `back_after`. It counts from
+-- `since` on, and once it is `settled`, whatever the clock says.
 CREATE TABLE silence (
     series_id integer PRIMARY KEY,
     feed_id integer NOT NULL,
     since timestamptz NOT NULL,
     back_after bigint NOT NULL,
-    beat double precision NOT NULL
+    beat double precision NOT NULL,
+    settled boolean NOT NULL
 );
 
 CREATE VIEW stopped_metric AS
-SELECT x.feed_id, x.series_id, s.metric, instant(s.newest) AS newest, x.since, x.beat
+SELECT x.feed_id, x.series_id, s.metric, instant(s.newest) AS newest, x.since, x.beat, x.settled
 FROM silence x JOIN series s ON s.id = x.series_id JOIN feed f ON f.id = x.feed_id
 WHERE s.newest <= x.back_after AND f.watch::jsonb -> 'metrics' -> s.metric IS NULL
     AND instant(s.newest) > coalesce((f.watch::jsonb -> 'ended' ->> s.metric)::timestamptz, '-infinity');
@@ -130,7 +132,7 @@ BEGIN ATOMIC
     LEFT JOIN incident r ON r.kind = 'rejections' AND r.subject = f.name AND r.closed_at IS NULL
     LEFT JOIN (
         SELECT feed_id, string_agg(metric, ', ' ORDER BY metric) AS names FROM stopped_metric
-        WHERE since <= now GROUP BY feed_id
+        WHERE settled OR since <= now GROUP BY feed_id
     ) m ON m.feed_id = f.id,
     LATERAL (SELECT
         f.fresh_at IS NOT NULL AND least(f.fresh_at, f.counts_from) < now + interval '1 minute'

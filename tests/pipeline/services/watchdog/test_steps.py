@@ -155,3 +155,34 @@ def test_an_incident_from_while_the_clock_was_behind_lasts_as_it_did(world, feed
     world.after(seconds=1)
     assert [each["type"] for each in world.inbox.alerts] == ["failure", "success"]
     assert world.inbox.alerts[1]["message"].startswith("It lasted 1m")
+
+
+def test_a_stopped_metric_is_not_back_just_because_the_clock_is(world):
+    feed = world.parts.add_feed("--every", "1h")
+    world.now += timedelta(days=2)
+    nights = [sample(stamp(world.now, days=3.4 + n), 27000, "sleep") for n in range(30)]
+    steps = [sample(stamp(world.now, hours=3 * n), 100, "steps") for n in range(240)]
+    world.deliver(feed, [*nights, *steps])
+    for step in ({"seconds": 1}, {"seconds": 25}):
+        world.after(**step, with_chores=True)
+    for step in ({"days": -1}, {"minutes": 1}, {"days": 1}, {"minutes": 1}):
+        world.after(**step)
+        assert status(world, feed).cause == "metric_stopped"
+        world.deliver(feed, world.reading(metric="steps"))
+        world.after(with_chores=True)
+        assert status(world, feed).cause == "metric_stopped"
+    told = [title for title in world.inbox.titles() if "sleep" in title or "Recovered" in title]
+    assert [each for each in told if not each.startswith("Still")] == [
+        f"{feed.feed}: sleep stopped while the feed goes on"
+    ]
+
+
+def test_one_clean_delivery_after_a_step_back_does_not_end_a_run_of_rejections(world):
+    feed = world.parts.add_feed("--every", "1h")
+    world.deliver(feed, [world.reading(), *[world.reading("?")] * 99])
+    world.after(seconds=1, with_chores=True)
+    world.after(hours=-1)
+    world.parts.sql("UPDATE feed SET received_at = $1", world.now)  # commit has the real clock
+    world.deliver(feed, world.reading())
+    world.after(seconds=1, with_chores=True)
+    assert world.inbox.titles() == [f"{feed.feed}: many of its records are rejected"]
