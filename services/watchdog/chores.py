@@ -124,6 +124,7 @@ async def do_due(
 async def judge_feeds(connection: Connection, lease: Lease, *, now: datetime) -> None:
     """What takes more than a look at each feed's row, but must be told within a minute."""
     await clock.set_schedules_back(connection, now=now)
+    await clock.follow(connection, now=now)
     await deliveries.forget_deferred(connection, now=now)
     rejected = await rejections.findings(connection, since=now - _LATELY, now=now)
     await incidents.report_fenced(connection, lease, [Kind.REJECTIONS], rejected, now=now)

@@ -53,5 +53,10 @@ async def findings(connection: Connection, *, since: datetime, now: datetime) ->
     found = []
     for row in rows:
         latest = await watching.outcomes(connection, row["id"], LOOK_BACK, now=now)
-        found.append(finding(row["name"], latest, muted=row["paused"] or row["name"] in told))
+        # What has been told, with its end, takes a new rejection to be told again.
+        over = row["ended_at"] and not any(
+            each.rejected and each.received_at > row["ended_at"] for each in latest
+        )
+        muted = bool(row["paused"] or row["name"] in told or over)
+        found.append(finding(row["name"], latest, muted=muted))
     return [each for each in found if each]

@@ -40,6 +40,10 @@ _REDATE = """
 UPDATE incident SET since = least($2::timestamptz, $3), alerted_at = $3
 WHERE kind = 'stale' AND subject = $1 AND closed_at IS NULL AND since < $2 AND alerted_at < $4
 """
+# One that ended while the clock was behind ended after all that came before the step.
+_ENDED_LATER = """
+UPDATE incident SET closed_at = greatest(since, $2) WHERE feed = $1 AND closed_at < since
+"""
 
 
 async def set_schedules_back(connection: Connection, *, now: datetime) -> None:
@@ -74,3 +78,4 @@ async def _restore(connection: Connection, feed: FeedState, now: datetime) -> No
     assert feed.ahead_until
     due = min(feed.stale_at or NEVER, feed.schedule.deadlines(feed.ahead_until)[1])
     await connection.execute(_REDATE, feed.name, due, now, feed.ahead_until)
+    await connection.execute(_ENDED_LATER, feed.name, feed.ahead_until)

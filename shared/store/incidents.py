@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from msgspec import convert
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from arrivals.shared.model import incidents
 from arrivals.shared.model.incidents import (
@@ -144,7 +144,10 @@ async def record(
     ]
     if revisions:
         await connection.executemany(_REVISE, revisions)
-    alerts += [incidents.alarm(f, each.id, reminder=True) for each, f in changes.reminded]
+    alerts += [
+        incidents.alarm(replace(f, since=each.since), each.id, reminder=True)
+        for each, f in changes.reminded
+    ]
     if changes.closed:
         rows = await connection.fetch(_CLOSE, [each.id for each in changes.closed], now)
         closed = {row[0] for row in rows}

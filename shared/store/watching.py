@@ -32,7 +32,11 @@ ORDER BY learned_at NULLS FIRST LIMIT $2
 _LEARNED = "UPDATE feed SET learned = $2, learned_at = $3 WHERE id = $1"
 # Feeds that have just had records rejected, or have an incident about that.
 _REJECTING = """
-SELECT id, name, $1::timestamptz <@ pauses AS paused FROM feed f
+SELECT id, name, $1::timestamptz <@ pauses AS paused, (
+    SELECT max(closed_at) FROM incident
+    WHERE feed = name AND kind = 'rejections' AND closed_at <= $1
+) AS ended_at
+FROM feed f
 WHERE name IN (SELECT subject FROM incident WHERE kind = 'rejections' AND closed_at IS NULL)
     OR (committed_at >= $2 AND EXISTS (
         SELECT FROM feed_day WHERE feed_id = f.id AND day >= $1::date - 2 AND rejected > 0))

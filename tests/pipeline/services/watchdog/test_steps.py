@@ -186,3 +186,21 @@ def test_one_clean_delivery_after_a_step_back_does_not_end_a_run_of_rejections(w
     world.deliver(feed, world.reading())
     world.after(seconds=1, with_chores=True)
     assert world.inbox.titles() == [f"{feed.feed}: many of its records are rejected"]
+
+
+def test_rejections_that_ended_while_the_clock_was_behind_are_not_told_again(world):
+    feed = world.parts.add_feed("--every", "1h")
+    world.now += timedelta(minutes=30)
+    world.deliver(feed, [world.reading(), *[world.reading("?")] * 99])
+    world.parts.sql("UPDATE feed SET committed_at = $1", world.now)  # commit has the real clock
+    world.after(seconds=1, with_chores=True)
+    world.after(minutes=-30)
+    for _ in range(12):
+        world.now += timedelta(seconds=5)
+        world.deliver(feed, world.reading())
+    world.after(with_chores=True)
+    world.now += timedelta(minutes=30)
+    world.deliver(feed, world.reading())
+    world.parts.sql("UPDATE feed SET committed_at = $1", world.now)
+    world.after(seconds=1, with_chores=True)
+    assert [each["type"] for each in world.inbox.alerts] == ["failure", "success"]
