@@ -147,7 +147,7 @@ async def _time(it: Subject) -> Finding | None:
     command = "deliveries {feed}"
     if likely and "offset" in likely:
         command = "repair-time {feed} --since 2d --use-original-offset --dry-run"
-        evidence += " If the times carry no offset, skip the command: set the zone, and replay."
+        evidence += " Times without an offset need feed set --zone and a replay, not a time repair."
     cause = Cause.FUTURE_RECORDS if future else Cause.OLD_RECORDS
     found = it.finding(Kind.TIME, cause, "timestamps look wrong", evidence.strip(), command)
     found.muted = await _was_stale(it, since, it.now)

@@ -5,7 +5,7 @@ from datetime import datetime
 from arrivals.shared.base.timestamps import rfc3339
 from arrivals.shared.model.freshness import decode_contacts
 from arrivals.shared.model.health import Health, Held
-from arrivals.shared.model.incidents import Trouble
+from arrivals.shared.model.incidents import Incident, Trouble
 from arrivals.shared.model.states import Cause, Kind
 from arrivals.shared.store import incidents
 from arrivals.shared.store.database import Connection
@@ -46,7 +46,9 @@ def explain(status: Status, told: Trouble | None = None) -> None:
         return
     status.next_command = _CAUSES.get(status.cause, _OURS)[1].format(feed=status.feed)
     if told:
-        status.evidence, status.next_command = f"{told.summary}. {told.evidence}", told.next_command
+        when = "When this was noticed: " if isinstance(told, Incident) else ""
+        status.evidence = f"{told.summary}. {when}{told.evidence}"
+        status.next_command = told.next_command
         return
     fresh = f"last fresh data came at {rfc3339(status.fresh_at)}." if status.fresh_at else None
     none = "It has no fresh data." if status.received_at else "No fresh data has ever come."

@@ -18,20 +18,22 @@ _LEAST_SPAN = timedelta(seconds=30)
 def finding(feed: str, latest: list[Outcomes], *, muted: bool) -> Finding | None:
     """`latest` is newest first. Any run of them that reaches the present may show the share."""
     accepted = rejected = clean = 0
-    found: tuple[int, int, datetime] | None = None
+    since = None
+    found: tuple[int, int] | None = None
     for each, older in zip(latest, [*latest[1:], None], strict=True):
         accepted, rejected = accepted + each.accepted, rejected + each.rejected
+        since = each.received_at if each.rejected else since
         clean = 0 if each.rejected else clean + bool(each.accepted)
         if older and abs(latest[0].received_at - older.received_at) < _LEAST_SPAN:
             continue
         if rejected >= max(_LEAST, _SHARE * (accepted + rejected)):
-            found = accepted, rejected, each.received_at
+            found = accepted, rejected
             break
         if clean >= _CLEAN_RUN:
             break
-    if found is None:
+    if found is None or since is None:
         return None
-    accepted, rejected, since = found
+    accepted, rejected = found
     cause = Cause.MANY_REJECTED if accepted else Cause.ALL_REJECTED
     return Finding(
         Kind.REJECTIONS, feed, feed, cause,
@@ -58,5 +60,7 @@ async def findings(connection: Connection, *, since: datetime, now: datetime) ->
             each.rejected and each.received_at > row["ended_at"] for each in latest
         )
         muted = bool(row["paused"] or row["name"] in told or over)
-        found.append(finding(row["name"], latest, muted=muted))
-    return [each for each in found if each]
+        if new := finding(row["name"], latest, muted=muted):
+            new.since = max(new.since, row["ended_at"] or new.since)
+            found.append(new)
+    return found

@@ -274,3 +274,16 @@ def test_after_a_restart_senders_get_time_to_retry(world):
     assert world.inbox.alerts == []
     world.after(seconds=20)
     assert world.inbox.titles() == [f"{dead.feed} is stale: nothing is being received"]
+
+
+def test_a_run_of_rejections_is_dated_from_its_first_rejection(world):
+    feed = world.parts.add_feed("--every", "1h")
+    for _ in range(5):
+        world.now += timedelta(seconds=2)
+        world.deliver(feed, world.reading())
+    world.now += timedelta(seconds=2)
+    world.deliver(feed, [world.reading(), *[world.reading("?")] * 99])
+    began = world.now
+    world.after(seconds=1, with_chores=True)
+    assert world.parts.sql("SELECT since FROM incident") == [{"since": began}]
+    assert "When this was noticed: 99 of" in feed.status()["evidence"]
