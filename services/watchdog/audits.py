@@ -146,8 +146,10 @@ async def _time(it: Subject) -> Finding | None:
     ) * bool(future or late) + (f" The likely cause is {likely}." if likely else "")
     command = "deliveries {feed}"
     if likely and "offset" in likely:
-        command = "repair-time {feed} --since 2d --use-original-offset --dry-run"
-        evidence += " Times without an offset need feed set --zone and a replay, not a time repair."
+        evidence += (
+            " If the times carry an offset, try repair-time --use-original-offset. If they carry"
+            " none, correct the zone with feed set --zone, and replay."
+        )
     cause = Cause.FUTURE_RECORDS if future else Cause.OLD_RECORDS
     found = it.finding(Kind.TIME, cause, "timestamps look wrong", evidence.strip(), command)
     found.muted = await _was_stale(it, since, it.now)
