@@ -147,8 +147,9 @@ async def _time(it: Subject) -> Finding | None:
     command = "deliveries {feed}"
     if likely and "offset" in likely:
         evidence += (
-            " If the times carry an offset, try repair-time --use-original-offset. If they carry"
-            " none, correct the zone with feed set --zone, and replay."
+            " If the times carry no offset, correct the zone with feed set --zone, and replay."
+            f" If they carry a wrong one, use: arrivals repair-time {it.feed.name} --since 2d"
+            " --zone ZONE"
         )
     cause = Cause.FUTURE_RECORDS if future else Cause.OLD_RECORDS
     found = it.finding(Kind.TIME, cause, "timestamps look wrong", evidence.strip(), command)

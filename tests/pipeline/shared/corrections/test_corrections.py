@@ -86,6 +86,15 @@ def test_the_audit_forgets_wrong_times_that_were_mended(site, mend, hours, cause
     assert found() == []
 
 
+def test_the_audits_advice_mends_local_time_that_was_sent_as_utc(site, feed):
+    feed.send(sample(stamp(hours=-9)))
+    site.wait()
+    [found] = feed.do("audit", status=1)
+    advice = found["evidence"].partition("use: arrivals ")[2].replace("ZONE", "Asia/Tokyo")
+    assert site.json(*advice.split())["changed"] == 1
+    assert feed.do("audit") == []
+
+
 def test_after_an_undo_an_old_repeat_counts_once_in_the_evidence(feed):
     first = feed.send(sample(T))
     for _ in range(2):
