@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.harness import Parts, Site
+from tests.providers import Provider
 from tests.targets import Inbox, serving
 
 settings.register_profile(
@@ -53,6 +54,13 @@ def inbox():
     inbox = Inbox()
     with serving(inbox.answer) as inbox.url:
         yield inbox
+
+
+@pytest.fixture
+def provider():
+    provider = Provider()
+    with serving(provider.answer) as provider.url:
+        yield provider
 
 
 @pytest.fixture

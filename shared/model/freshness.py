@@ -143,6 +143,12 @@ def reconsider(feed: FeedState, only: list[Series] | None = None) -> None:
             series.fresh_at = None
 
 
+def replace_contacts(feed: FeedState, contacts: Contacts) -> None:
+    """The cause rested on the old ones, so it goes until it is worked out again."""
+    feed.contacts = msgspec.json.encode(contacts).decode()
+    feed.cause = feed.cause_until = None
+
+
 def recount_contacts(feed: FeedState, latest: list[tuple[datetime, datetime | None]]) -> None:
     """After a correction, count again the deliveries since the feed's last fresh data.
 
@@ -150,7 +156,7 @@ def recount_contacts(feed: FeedState, latest: list[tuple[datetime, datetime | No
     """
     kinds = Cause.ONLY_FUTURE, Cause.ONLY_OLD, Cause.ONLY_DUPLICATES
     kept = {k: v for k, v in decode_contacts(feed.contacts).items() if k not in kinds}
-    feed.contacts, feed.cause, feed.cause_until = msgspec.json.encode(kept).decode(), None, None
+    replace_contacts(feed, kept)
     found = []
     for received, event in latest:
         if event is None:
@@ -167,8 +173,7 @@ def recount_contacts(feed: FeedState, latest: list[tuple[datetime, datetime | No
 def forget_rejections(feed: FeedState) -> None:
     contacts = decode_contacts(feed.contacts)
     if contacts.pop(Cause.ALL_REJECTED, None):
-        feed.contacts = msgspec.json.encode(contacts).decode()
-        feed.cause = feed.cause_until = None
+        replace_contacts(feed, contacts)
 
 
 def contact_kind(chunk: Chunk, tally: Tally) -> Cause:
@@ -229,8 +234,7 @@ def _explain(
         contacts[kind] = count + 1, at if last > present else max(at, last)
     if feed.fresh_at:
         contacts = {kind: seen for kind, seen in contacts.items() if seen[1] > since}
-    feed.contacts = msgspec.json.encode(contacts).decode()
-    feed.cause = feed.cause_until = None
+    replace_contacts(feed, contacts)
     if not contacts:
         return
     window = min(max(stale - since, timedelta(seconds=30)), timedelta(days=366))

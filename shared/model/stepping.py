@@ -7,8 +7,6 @@ until fresh data comes or the clock jumps forward again.
 from datetime import datetime, timedelta
 from itertools import chain
 
-import msgspec
-
 from arrivals.shared.base.timestamps import FUTURE_AFTER, instant, micros
 from arrivals.shared.model import freshness
 from arrivals.shared.model.catalogue import CALENDAR
@@ -60,6 +58,5 @@ def give_way(feed: FeedState, *, now: datetime) -> list[Series]:
             series.newest = None
             lost.append(series)
     contacts = freshness.decode_contacts(feed.contacts)
-    feed.contacts = msgspec.json.encode({k: v for k, v in contacts.items() if v[1] <= now}).decode()
-    feed.cause = feed.cause_until = None
+    freshness.replace_contacts(feed, {k: v for k, v in contacts.items() if v[1] <= now})
     return lost

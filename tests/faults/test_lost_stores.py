@@ -8,20 +8,11 @@ import httpx
 import pytest
 
 from tests.harness import Site, ready, sample, samples, stable, stamp, stop, until
-from tests.providers import Provider
-from tests.targets import serving
 
 
 @pytest.fixture
 def site(tmp_path):
     return Site(tmp_path / "home")
-
-
-@pytest.fixture
-def provider():
-    provider = Provider()
-    with serving(provider.answer) as provider.url:
-        yield provider
 
 
 def put_back(site, store, older):

@@ -1,8 +1,6 @@
 import pytest
 
 from tests.harness import Parts
-from tests.providers import Provider
-from tests.targets import serving
 
 
 @pytest.fixture(scope="module")
@@ -11,13 +9,6 @@ def site(tmp_path_factory):
     with Parts(tmp_path_factory.mktemp("connectors") / "home") as parts:
         parts.start("receipt", "validation", "commit")
         yield parts
-
-
-@pytest.fixture
-def provider():
-    provider = Provider()
-    with serving(provider.answer) as provider.url:
-        yield provider
 
 
 @pytest.fixture
